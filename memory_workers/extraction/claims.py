@@ -1,0 +1,64 @@
+"""What an extractor makes of one turn."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from memory_workers.results import FactKind
+
+USER = "user"
+"""The subject of a user's own facts."""
+
+Action = Literal["assert", "retract"]
+Scope = Literal["user", "session"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Claim:
+    """This turn asserts or retracts this value of this slot."""
+
+    action: Action = "assert"
+    subject: str = USER
+    slot: str
+    value: str
+    """As it should be shown."""
+    key: str
+    """The normalised value: equal keys are one fact. A retraction with no key ends every value of the slot."""
+    text: str
+    quote: str
+    kind: FactKind
+    confidence: float
+    importance: float
+    scope: Scope = "user"
+    pinned: bool = False
+    explicit: bool = True
+    """The speaker said it outright; it was not inferred."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Topic:
+    """What a request to forget is about."""
+
+    subject: str = USER
+    slots: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    """Masking labels, such as "password": the turns that hold one are meant."""
+    value: str = ""
+    """Narrows the slots to one value. With no slot, it is sought among the values of all facts."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Refusal:
+    """Something that looked like a fact and was not kept."""
+
+    quote: str
+    reason: str
+    slot: str = ""
+
+
+@dataclass(slots=True)
+class Reading:
+    """Everything one extractor found in one turn, in the order said."""
+
+    claims: list[Claim] = field(default_factory=list)
+    forget: list[Topic] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""The chat model, the embedding model and the tokenizer."""

@@ -1,0 +1,53 @@
+"""Settings, read from MEMORY_WORKERS_* variables and a `.env` file. Each module here holds one group."""
+
+import os
+import re
+from dataclasses import dataclass, fields
+
+import msgspec
+from dotenv import dotenv_values
+
+from memory_workers.errors import Misconfigured
+from memory_workers.settings.embedding import EmbeddingSettings
+from memory_workers.settings.maintenance import MaintenanceSettings
+from memory_workers.settings.masking import MaskingSettings
+from memory_workers.settings.model import ModelSettings
+from memory_workers.settings.pipeline import PipelineSettings
+from memory_workers.settings.recall import RecallSettings
+from memory_workers.settings.runs import RunSettings
+from memory_workers.settings.servers import ServerSettings
+from memory_workers.settings.sessions import SessionSettings
+from memory_workers.settings.web import WebSettings
+
+PREFIX = "MEMORY_WORKERS_"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(
+    WebSettings,
+    RunSettings,
+    MaintenanceSettings,
+    SessionSettings,
+    RecallSettings,
+    MaskingSettings,
+    EmbeddingSettings,
+    ModelSettings,
+    PipelineSettings,
+    ServerSettings,
+):
+    @classmethod
+    def load(cls, **overrides: object) -> "Settings":
+        """Overrides beat the environment, which beats `.env`. An empty variable counts as unset."""
+        variables = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+        given = {
+            name.upper().removeprefix(PREFIX).lower(): value.strip()
+            for name, value in variables.items()
+            if name.upper().startswith(PREFIX) and value and value.strip()
+        }
+        if unknown := overrides.keys() - {setting.name for setting in fields(cls)}:
+            raise Misconfigured(f"There is no setting named {', '.join(sorted(unknown))}.")
+        try:
+            return msgspec.convert(given | overrides, cls, strict=False)
+        except msgspec.ValidationError as error:
+            reason = re.sub(r"- at `\$\.(\w+)`", lambda at: f"for {PREFIX}{at[1].upper()}", str(error))
+            raise Misconfigured(f"Wrong setting: {reason}.") from None

@@ -1,0 +1,54 @@
+"""What every part needs to know about Chinese and English text."""
+
+import re
+import unicodedata
+from functools import cache
+from typing import Any, Literal
+
+Language = Literal["zh", "en"]
+
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
+"""The body of a regular-expression class that matches one Chinese character."""
+
+_HAN_CHARACTER = re.compile(f"[{HAN}]")
+_LATIN_WORD = re.compile(r"[A-Za-z]+")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff\ufeff\u200b]")
+
+
+def clean(text: str) -> str:
+    """Drops what Postgres cannot store (NUL, half an emoji) and the invisible marks that pasting leaves."""
+    return _UNSTORABLE.sub("", text)
+
+
+def language_of(text: str) -> Language:
+    """Chinese sentences borrow English words freely, so a character weighs as much as a word."""
+    characters = len(_HAN_CHARACTER.findall(text))
+    return "zh" if characters and characters >= len(_LATIN_WORD.findall(text)) else "en"
+
+
+def fold(text: str) -> str:
+    """Lower case, half width, simplified and with plain apostrophes.
+
+    Each character gives exactly one, so a span of the result is the same span of the text as typed.
+    """
+    return text.lower() if text.isascii() else text.translate(_FOLDED)
+
+
+@cache
+def _simplifier() -> Any:
+    import opencc
+
+    return opencc.OpenCC("t2s")
+
+
+class _FoldedCharacters(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        folded = unicodedata.normalize("NFKC", character).lower()
+        if _HAN_CHARACTER.match(folded):
+            folded = _simplifier().convert(folded)
+        self[code] = folded if len(folded) == 1 else character
+        return self[code]
+
+
+_FOLDED = _FoldedCharacters({ord("’"): "'", ord("‘"): "'"})
