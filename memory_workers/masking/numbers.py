@@ -1,0 +1,178 @@
+"""Phone numbers, national ids and bank cards: known by their shape, or by the words beside them."""
+
+import re
+from collections.abc import Iterator
+
+from memory_workers.masking.cues import CUE, LINK, REFERENCE, any_of, kind_of
+from memory_workers.masking.passage import MASKED, Category, Passage, Span
+
+_BIRTH_DATE = r"(?:19|20)\d\d[ -]?(?:0[1-9]|1[0-2])[ -]?(?:[0-2]\d|3[01])"
+_SHAPES: dict[Category, list[str]] = {
+    "national_id": [
+        rf"[1-8]\d{{5}}[ -]?{_BIRTH_DATE}[ -]?\d{{3}}[\dx]",  # mainland China
+        r"\d{3}-\d\d-\d{4}",  # United States
+    ],
+    "bank_card": [
+        r"[2-6]\d{3}(?:[ -]\d{4}){3}(?:[ -]\d{3}(?![/\d]))?",
+        r"3[47]\d\d[ -]\d{6}[ -]\d{5}",
+        r"62\d{14}(?:\d{3})?",  # UnionPay, some of whose cards have no check digit
+    ],
+    "phone": [
+        r"(?:\(?(?:\+|00)?86\)?[ -]?)?1[3-9]\d(?:[ .-]?\d{4}[ .-]?\d{4}|\d[ -]\d{3,4}[ -]\d{3,4})",  # China, mobile
+        r"\(?\+ ?[1-9](?:[ .()-]{0,2}\d){7,14}",  # international
+        r"\(?0\d{2,3}[) -] ?\d{3,4}[ -]?\d{4}",  # China, Taiwan and Britain, with an area code
+        r"(?:1[ .-]?)?(?:\(\d{3}\) ?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}",  # North America
+        r"\(?0[1-9]\d{2,3}\)?[ -]?\d{3}[ -]?\d{3}",  # Britain, Taiwan and Australia
+        r"0[1-9](?:[ .]\d\d){4}",  # France
+        r"\(?0\d[) -] ?\d{4}[ -]?\d{4}",  # Taipei and Australia
+    ],
+}
+_SHAPE = re.compile(
+    r"(?<!\d)(?:" + "|".join(f"(?P<{name}>{'|'.join(shapes)})" for name, shapes in _SHAPES.items()) + r")(?!\d)"
+)
+_LETTERED_SHAPE = re.compile(
+    r"""(?<![a-z0-9_/-])(?:(?P<national_id>
+        [a-z]{2}\ ?\d\d\ ?\d\d\ ?\d\d\ ?[a-d]    # Britain
+      | [a-z]{1,2}\d{6}\ ?\([\da]\)              # Hong Kong
+      | [a-z][12]\d{8}                           # Taiwan
+      | [stfg]\d{7}[a-z]                         # Singapore
+    )|(?P<bank_card>
+        (?:gb|de|fr|es|it|nl|ie|be|ch|at|pt|pl|se|no|dk|fi)\d\d\ ?[a-z\d]{4}(?:\ ?\d{4}){2,5}(?:\ ?\d{1,3})?   # IBAN
+    ))(?![a-z0-9])""",
+    re.VERBOSE,
+)
+_DIGITS_WITH_A_CUE: dict[Category, range] = {
+    "phone": range(7, 16),
+    "national_id": range(6, 20),
+    "bank_card": range(6, 25),
+}
+
+_NUMBER = re.compile(r"(?:\(?\+ ?|\()?\d(?:(?: ?[-)] ?| ?\(|[ .])?\d){5,63}(?:x(?![a-z\d]))?")
+_CODE = re.compile(r"(?<![a-z\d])[a-z]{1,5}[ -]?\d[a-z\d-]{5,20}(?![a-z\d])|(?<![a-z\d])\d{5,12}[a-z][a-z\d]{0,8}")
+_DATE_OR_VERSION = re.compile(
+    r"""(?:19|20)\d\d([-.]?)(?:0[1-9]|1[0-2])\1(?:[0-2]\d|3[01])(?:\ ?\d\d){0,3}
+      | (?:19|20)\d\d[-.]\d\d?[-.]\d\d?(?:\ \d\d?)? | \d\d?[-.]\d\d?[-.](?:19|20)\d\d(?:\ \d\d?)?
+      | (?:19|20)\d\d\ ?-\ ?(?:19|20)\d\d | \d{1,3}(?:\.\d{1,3}){3} | \d+\.\d{1,2} | \d{1,3}\.\d{5,}
+      | \d+00\ ?-\ ?\d+00""",
+    re.VERBOSE,
+)
+_UNIT = re.compile(
+    " ?"
+    + any_of("""
+        dollars, euros, pounds, yen, won, yuan, rupees, usd, eur, gbp, rmb, cny, points, miles, km, bytes, ms, rows,
+        users, people, times, steps, views, %,
+        元, 块, 万, 亿, 美元, 日元, 韩元, 港币, 积分, 公里, 字节
+    """)
+)
+_ONLY_LINKS = re.compile(rf"""(?:{LINK}|'s|[\s:#=."'*()-])*+""")
+_NAMED_AFTER = re.compile(
+    rf" ?,? ?(?:is|was|that's|这是|这个是|是|就是) ?(?:my|the|our|我的|我|他的|她的)? ?({CUE.pattern})"
+)
+_LIST_GAP = re.compile(r"\s*(?:[,、/;&]|or|and|和|或者?|跟|还有|以及)?\s*")
+_BREAK = re.compile(rf"[.!?] |[。!?{MASKED}]|\d{{5}}")
+_CARD_DETAIL = re.compile(
+    any_of("cvv, cvc, cvv2, cvn, 安全码, 背面三位") + rf"(?:{LINK}|[ :=]){{0,6}}(\d{{3,4}})(?!\d)"
+)
+_REACH = 48
+
+
+def find_numbers(passage: Passage) -> Iterator[Span]:
+    text = passage.text
+    for detail in _CARD_DETAIL.finditer(text):
+        yield Span(*detail.span(1), "bank_card")
+    numbers = list(_NUMBER.finditer(text))
+    if numbers:
+        yield from _lettered(passage)
+    cue, adjacent, previous_end = "", False, -_REACH
+    for number in numbers:
+        listed = cue and number.start() - previous_end < 8 and _LIST_GAP.fullmatch(text, previous_end, number.start())
+        if not listed or _NAMED_AFTER.match(text, number.end()):
+            cue, adjacent = _cue_for(passage, *number.span())
+        elif cue == REFERENCE:
+            # "order 7731902, 13900004721" lists two orders only if they look alike.
+            adjacent = adjacent and _ends_with_as_many_digits(text, previous_end, len(number[0]))
+        previous_end = number.end()
+        yield from _judge(passage, number, cue, adjacent)
+
+
+def _ends_with_as_many_digits(text: str, end: int, length: int) -> bool:
+    return text[max(end - length, 0) : end].isdigit() and not text[max(end - length - 1, 0) : end - length].isdigit()
+
+
+def _lettered(passage: Passage) -> Iterator[Span]:
+    for shape in _LETTERED_SHAPE.finditer(passage.text):
+        if _cue_for(passage, *shape.span())[0] != REFERENCE:
+            yield Span(*shape.span(), "national_id" if shape["national_id"] else "bank_card")
+    for code in _CODE.finditer(passage.text):
+        start = code.start()
+        if word := CUE.match(code[0]) or re.match(rf"{LINK}(?=[ -])|[a-z]{{3,}} ", code[0]):
+            start += word.end()
+        if start == code.start() and _cue_for(passage, *code.span())[0] == "national_id":
+            yield Span(*code.span(), "national_id")
+
+
+def _cue_for(passage: Passage, start: int, end: int) -> tuple[str, bool]:
+    """What the words around call this value, and whether they stand right beside it."""
+    before = passage.before(start, _REACH)
+    cues = list(CUE.finditer(passage.text, start - len(before), start))
+    gap = passage.text[cues[-1].end() : start] if cues else before
+    if cues and _ONLY_LINKS.fullmatch(gap):
+        return kind_of(cues[-1][0]), True
+    if after := _NAMED_AFTER.match(passage.text, end):
+        return kind_of(after[1]), True
+    if cues and not _BREAK.search(gap):
+        return kind_of(cues[-1][0]), False
+    if start < _REACH and not cues:
+        return passage.asked, bool(passage.asked)
+    return "", False
+
+
+def _judge(passage: Passage, number: re.Match[str], cue: str, adjacent: bool) -> Iterator[Span]:
+    text, (start, end) = passage.text, number.span()
+    if _is_part_of_a_code(text, start, end, adjacent and cue != REFERENCE) or _is_an_amount(text, start, end):
+        return
+    if cue == REFERENCE and adjacent:
+        first_group = number[0].partition(" ")[0]
+        if len(first_group) < 6 or first_group == number[0]:
+            return
+        start += len(first_group)
+    digits = re.sub(r"[^\dx]", "", text[start:end])
+    shapes = [Span(*shape.span(), _category_of(shape)) for shape in _SHAPE.finditer(text, start, end)]
+    whole = len(shapes) == 1 and shapes[0][:2] == (start, end)
+    for category, lengths in _DIGITS_WITH_A_CUE.items():
+        fits = cue == category and len(digits) in lengths and (adjacent or not whole)
+        if fits and (adjacent or len(digits) >= (12 if cue == "bank_card" else 7)):
+            if not _DATE_OR_VERSION.fullmatch(number[0]) or (adjacent and len(digits) == 10 and number[0].isdigit()):
+                yield Span(start, end, category)
+            return
+    if shapes:
+        yield from shapes
+    elif not _DATE_OR_VERSION.fullmatch(number[0]) and (bare := _bare_shape(digits, cue)):
+        yield Span(start, end, bare)
+
+
+def _category_of(shape: re.Match[str]) -> Category:
+    return next(category for category in _SHAPES if shape[category])
+
+
+def _bare_shape(digits: str, cue: str) -> Category | None:
+    """What the digits are however they were spaced."""
+    from stdnum import luhn
+
+    if cue == REFERENCE:
+        return None
+    if shape := _SHAPE.fullmatch(digits):
+        return _category_of(shape)
+    if re.fullmatch(r"[3-6]\d{14,18}", digits) and luhn.is_valid(digits):
+        return "bank_card"
+    return "phone" if re.fullmatch(r"1?[2-9][0-8]\d[2-9]\d{6}", digits) else None
+
+
+def _is_part_of_a_code(text: str, start: int, end: int, named: bool) -> bool:
+    """As in SO7741902, TK-660218 or a hash. "tel13900004721" is named, so it is no code."""
+    before, after = text[max(start - 2, 0) : start], text[end : end + 2]
+    return not named and bool(re.search(r"[a-z][-_]?$|\d[.,]$(?<=\.)", before) or re.match(r"[a-z_]|-[a-z]", after))
+
+
+def _is_an_amount(text: str, start: int, end: int) -> bool:
+    return text[max(start - 2, 0) : start].rstrip().endswith(tuple("$£€¥₩")) or bool(_UNIT.match(text, end))

@@ -1,0 +1,67 @@
+"""The view of a text that the finders search, and what they give back."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+from memory_workers.text import fold
+
+Category = Literal["key", "password", "email", "national_id", "bank_card", "phone", "address", "name"]
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+
+MASKED = "\ue000"
+"""Stands for each character of a label, so that a label is neither a cue nor a value on a second pass."""
+
+_LABEL = re.compile(rf"\[(?:{'|'.join(CATEGORIES)})\]")
+_JSON_START = re.compile(r"""\s*(?:b?['"])?(?:\[\s*)?\{\s*\\?["']""")
+_JSON_ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/nrt])')
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+_SPOKEN_NUMBER = re.compile("[零〇一幺二三四五六七八九]{6,}")
+_SPOKEN_DIGITS = str.maketrans("零〇一幺二三四五六七八九", "001123456789")
+_DASH = re.compile("[\u2010-\u2015\u2212]")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    category: Category
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    typed: str
+    """With letter case as typed."""
+    text: str
+    """Folded, character for character."""
+    offsets: Sequence[int]
+    """Where each character, and the end, stands in the original."""
+    asked: str = ""
+    """What the turn before asked for: a category, "reference" or nothing."""
+
+    @classmethod
+    def of(cls, original: str, asked: str = "") -> "Passage":
+        typed, offsets = _unescape(original)
+        typed = _LABEL.sub(lambda label: MASKED * len(label[0]), typed)
+        text = fold(typed)
+        if not text.isascii():
+            text = _DASH.sub("-", _SPOKEN_NUMBER.sub(lambda number: number[0].translate(_SPOKEN_DIGITS), text))
+        return cls(typed, text, offsets, asked)
+
+    def before(self, position: int, reach: int) -> str:
+        return self.text[max(position - reach, 0) : position]
+
+
+def _unescape(original: str) -> tuple[str, Sequence[int]]:
+    """JSON hides Chinese and line ends behind escapes. A broken payload cannot be parsed, so they are read in place."""
+    if "\\" not in original or not _JSON_START.match(original):
+        return original, range(len(original) + 1)
+    pieces: list[str] = []
+    offsets: list[int] = []
+    done = 0
+    for escape in _JSON_ESCAPE.finditer(original):
+        code = escape[0][1:]
+        pieces += original[done : escape.start()], chr(int(code[1:], 16)) if code[1:] else _CONTROLS.get(code, code)
+        offsets += range(done, escape.start() + 1)
+        done = escape.end()
+    return "".join(pieces) + original[done:], [*offsets, *range(done, len(original) + 1)]

@@ -1,0 +1,189 @@
+"""Passwords and keys: known by their shape, by the name that they are assigned to, or by the sentence around them."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice, takewhile
+
+from memory_workers.masking.cues import CUE, CUES, REFERENCE, any_of, kind_of
+from memory_workers.masking.passage import MASKED, Category, Passage, Span
+from memory_workers.masking.words import FUNCTION_WORDS, SAID_OF_SECRETS
+from memory_workers.text import HAN
+
+_VENDOR_KEY = re.compile(
+    r"""(?:sk-|[srp]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|npm_|whsec_|AIza|ya29\.|SG\.)
+        (?=[\w.-]{0,40}\d)[\w.-]{11,}\w
+      | (?:AKIA|ASIA|LTAI|AKID)[A-Za-z\d]{12,}
+      | eyJ[\w-]{8,}\.[\w.-]{8,}""",
+    re.VERBOSE | re.ASCII,
+)
+_PEM_BLOCK = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(?:\s*+(?:[\w+/=\\]{16,}+|[\w+/=\\]++(?=\s*+-----)))*+"
+    r"(?:\s*-----END [A-Z ]{1,40}-----)?",
+    re.ASCII,
+)
+_LONG_TOKEN = re.compile(r"(?<![\w/.+-])[\w+-]{24,}+={0,2}", re.ASCII)
+_IN_A_COMMAND = re.compile(
+    r"://[^\s:/@]{0,64}:([^\s/]{1,128})@"
+    r"|(?:mysql|mysqldump) [^\n]{0,80}?-p([!-~]{4,})|curl [^\n]{0,80}?-u [^\s:]{1,64}:([!-~]+)"
+)
+_ASSIGNMENT = re.compile(
+    r"""(?:(?P<password>passw(?:or)?d|pwd|[_.-]pass|pass(?<![a-z]pass))|key|token|secret)["']?[ ]?(?:=>|[=:])[ ]?
+        (?:"(?P<double>[^"\n]{1,200})"|'(?P<single>[^'\n]{1,200})'|(?P<bare>[!#-%(-~][!#-~]*+))""",
+    re.VERBOSE,
+)
+_SECRET_CUE = re.compile(f"(?P<password>{any_of(CUES['password'])})|{any_of(CUES['key'])}")
+_WORD = re.compile(r"""["“「『`]([^"”」』`\n]{1,200})["”」』`]|(?<![a-z])'([^'\n]{1,80})'|([!#-+\--9;-~][!#-~]*+)""")
+_HANDS_OVER = re.compile(
+    any_of("is, was, to, as, be, it's, its, 's, now, :, =, 是, 为, 成, 改, 叫, 用") + r"""[\s:="“「『`']*$"""
+)
+_SENTENCE_END = re.compile(rf"[.!?;] |[。{MASKED}]|\n[a-z_]+ ?[=:]")
+_CHINESE_VALUE = re.compile(rf"(?:是|为|改成|设成|:) ?([{HAN}]{{2,12}}[!-+\--~]*)(?=$|[\s,。!])")
+_CHINESE_TALK = re.compile(
+    "[什啥多哪谁怎不没错对的了吗呢吧个太很]|生日|手机|一样|默认|初始|正确|空|位|数字|字母|必|加密|明文|随机"
+)
+_NAMED_AFTER = re.compile(
+    r"([!-~]{4,64}) ?(?:is|was|as|是|就是) ?(?:my|the|our|your|我的|我)? ?(?:new |wifi |新|登录)?$"
+)
+_NOT_A_VALUE = re.compile(
+    r"""[$%<{(\[*]\W*[a-z_ ]*\W*$|https?://|[a-z_.]+[(\[]|(?:os|process|self|settings|config|env)\.
+      | \d+(?:st|nd|rd|th|[ap]m|k|x|-?(?:digits?|char\w*|bits?|days?|factor))$|2fa$|\d+-\d\d?(?:-\d\d?)?$|\d\d?:\d\d$
+      | (?:sha|aes|rsa|md|base|utf|wpa|oauth|win|windows|ios|gpt|office|argon|pbkdf)-?\d+[a-z]{0,2}$
+      | 1password$|v?\d+(?:\.\d+)+$|[a-z]+(?:['/-][a-z]+)?$
+      | [\w.+-]+@[\w-]+\.[a-z.]+$|[\w.-]+\.(?:com|org|net|cn|io|py|js|json|txt|pem|ya?ml)$""",
+    re.VERBOSE,
+)
+_COUNTED = re.compile(r" ?(?:times|char|digits|days|tokens|[位次个天年元块])")
+_REACH = 48
+
+
+def find_secrets(passage: Passage) -> Iterator[Span]:
+    yield from _by_shape(passage)
+    yield from _assigned(passage)
+    for cue in _SECRET_CUE.finditer(passage.text):
+        category: Category = "password" if cue["password"] else "key"
+        yield from islice(_after_cue(passage, cue.end(), category), 3)
+        named = _NAMED_AFTER.search(passage.text, max(cue.start() - 80, 0), cue.start())
+        if named and _looks_secret(passage.typed[slice(*named.span(1))], category):
+            yield Span(*named.span(1), category)
+    if passage.asked in ("password", "key"):
+        yield from _answer(passage, "password" if passage.asked == "password" else "key")
+
+
+def _by_shape(passage: Passage) -> Iterator[Span]:
+    typed = passage.typed
+    for block in _PEM_BLOCK.finditer(typed):
+        yield Span(*block.span(), "key")
+    for key in _VENDOR_KEY.finditer(typed):
+        if not re.match("[a-z0-9]", passage.before(key.start(), 1)):
+            yield Span(*key.span(), "key")
+    for token in _LONG_TOKEN.finditer(typed):
+        if _is_random(token[0]) and REFERENCE not in map(kind_of, CUE.findall(passage.before(token.start(), 20))):
+            yield Span(*token.span(), "key")
+    for command in _IN_A_COMMAND.finditer(passage.text):
+        yield Span(*command.span(command.lastindex or 0), "password")
+
+
+def _is_random(token: str) -> bool:
+    """Names in code change between letters and digits rarely, and hashes and ids keep to one case."""
+    changes = len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", token))
+    return changes >= 5 and token not in (token.lower(), token.upper())
+
+
+def _assigned(passage: Passage) -> Iterator[Span]:
+    """As in an env file, JSON, YAML or a query string."""
+    for assignment in _ASSIGNMENT.finditer(passage.text):
+        group = assignment.lastgroup or ""
+        start, end = _trimmed(passage.text, *assignment.span(group))
+        value, category = passage.text[start:end], "password" if assignment["password"] else "key"
+        name = passage.before(assignment.start(), 12) + passage.text[assignment.start() : start]
+        in_code = "=" in name[-3:] or group != "bare" or "_" in name
+        is_a_word = value.isalpha() and value not in FUNCTION_WORDS and value not in SAID_OF_SECRETS
+        certain = in_code and (category == "password" or re.search("secret|api|access|auth", name))
+        if MASKED not in value and certain and value and (is_a_word or not _NOT_A_VALUE.match(value)):
+            yield Span(start, end, "password" if assignment["password"] else "key")
+        elif _looks_secret(passage.typed[start:end], "key"):
+            yield Span(start, end, "key")
+
+
+def _after_cue(passage: Passage, cue_end: int, category: Category) -> Iterator[Span]:
+    text = passage.text
+    since = cue_end
+    if category == "password" and (said := _CHINESE_VALUE.match(text, cue_end)) and not _CHINESE_TALK.search(said[1]):
+        yield Span(*said.span(1), category)
+    for word in _WORD.finditer(text, cue_end, cue_end + 4096):
+        start, end = _trimmed(text, *word.span(word.lastindex or 0))
+        gap = text[since:start]
+        if len(gap) > _REACH or _SENTENCE_END.search(gap) or re.match(r"\n[a-z_]+ ?[=:]", text[start - 1 : end]):
+            return
+        if (cues := CUE.findall(gap)) and kind_of(cues[-1]) != category and not _qualifies(gap):
+            return
+        handed = bool(_HANDS_OVER.search(gap))
+        if _looks_secret(passage.typed[start:end], category) and not _COUNTED.match(text, end):
+            if handed or len(gap) < 4 or not text[start:end].isdigit():
+                yield Span(start, end, category)
+                since = end
+        elif category == "password" and since == cue_end and (handed or _follows_chinese_cue(text, cue_end, start)):
+            if not word[3] and MASKED not in word[0] and _is_direct(gap):
+                yield Span(start, end, category)
+            elif _is_direct(gap) and (phrase := _plain_words(text, start)):
+                yield phrase
+                return
+
+
+def _qualifies(gap: str) -> bool:
+    """In "the password for my bank card is", the other cue only says which password."""
+    return bool(re.match(r" (?:for|to|on|of) [^,]*(?: is| was|:) ?$", gap))
+
+
+def _follows_chinese_cue(text: str, cue_end: int, start: int) -> bool:
+    return not text[cue_end - 1].isascii() and not text[cue_end:start].strip()
+
+
+def _is_direct(gap: str) -> bool:
+    """An ordinary word counts as a password only right after "password is" or "password for the router is"."""
+    direct = (
+        r"""(?:(?: (?:for|to|on|of)(?: [\w'-]+){1,3})?(?: is| was|'s)(?: now| just| still| set to)?| to|[^a-z,]{0,6})"""
+    )
+    return bool(re.fullmatch(direct + r"""[\s:="“「『`']*""", gap))
+
+
+def _plain_words(text: str, start: int) -> Span | None:
+    """One word, or a passphrase of several, unless they are what people say about passwords."""
+    phrase = re.match(r"[a-z][a-z'-]*(?: [a-z][a-z'-]*){0,23}(?![a-z\d])", text[start : start + 240])
+    words = list(takewhile(lambda word: word not in FUNCTION_WORDS, phrase[0].split(" "))) if phrase else []
+    if not words or len(words[0]) < 3 or len("".join(words)) < 4:
+        return None
+    describes = words[0] in SAID_OF_SECRETS or words[0].endswith(("ed", "ing", "ly", "able"))
+    if describes and (len(words) < 4 or words[1] in SAID_OF_SECRETS):
+        return None
+    return Span(start, start + len(" ".join(words)), "password")
+
+
+def _answer(passage: Passage, category: Category) -> Iterator[Span]:
+    for word in islice(_WORD.finditer(passage.text), 8):
+        start, end = _trimmed(passage.text, *word.span(word.lastindex or 0))
+        if _looks_secret(passage.typed[start:end], category) and not CUE.search(passage.before(start, _REACH)):
+            yield Span(start, end, category)
+    bare = re.fullmatch(r"\s*(?:(?:sure|ok|yes),? )?(?:it'?s |it is |是)?([a-z -]{4,80})[.!。]?\s*", passage.text[:200])
+    if bare and category == "password" and (phrase := _plain_words(passage.text, bare.start(1))):
+        yield from [phrase] if phrase.end == bare.end(1) else []
+
+
+def _looks_secret(typed: str, category: Category) -> bool:
+    value = typed.lower()
+    if MASKED in value or " " in value or len(value) < (4 if category == "password" else 8):
+        return False
+    if value.isalpha():
+        return value.isascii() and len(re.findall("[a-z][A-Z]", typed)) >= (2 if category == "password" else 4)
+    if _NOT_A_VALUE.match(value) or not re.search(r"[^\W_]", value):
+        return False
+    if category == "password":
+        return bool(re.search(r"[\d!@#$%^&*+~_]|-.*-", value))
+    return bool(re.search(r"\d", value)) and (len(value) >= 16 or not value.isdigit())
+
+
+def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    """Without the punctuation of the sentence around it."""
+    value = text[start:end]
+    lead = len(value) - len(value.lstrip("=:("))
+    return start + lead, start + max(len(value.rstrip(".,;:?)}'")), lead)
