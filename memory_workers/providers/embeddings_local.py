@@ -1,0 +1,86 @@
+"""The local embedding model, which runs on the CPU and is loaded once per process."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from memory_workers.errors import Misconfigured, ProviderUnavailable
+from memory_workers.providers.embeddings import Vectors
+from memory_workers.providers.word_pieces import PIECES_FILE, WordPieces
+from memory_workers.settings import PREFIX, Settings
+from memory_workers.settings.embedding import LOCAL_MODEL
+
+_DIMENSIONS = 384
+_LONGEST_INPUT = 128
+"""In word pieces: what the model was trained on."""
+_PIECES_PER_PASS = 512
+"""Larger passes are no faster on a CPU, hold more memory and keep a query waiting."""
+
+_loading = threading.Lock()
+
+
+class LocalEmbedder:
+    model_id = LOCAL_MODEL
+
+    def __init__(self, settings: Settings) -> None:
+        if settings.embedding_model not in ("", LOCAL_MODEL, LOCAL_MODEL.partition("/")[2]):
+            raise Misconfigured(f"Set {PREFIX}EMBEDDING_BASE_URL to the endpoint that serves {PREFIX}EMBEDDING_MODEL.")
+        self._folder = settings.cache_path / "models" / "multilingual-minilm-int8"
+        self._threads = settings.embedding_threads
+
+    def prepare(self) -> None:
+        self._model()
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        return self._model().embed(texts)
+
+    def _model(self) -> "_Model":
+        with _loading:
+            # The runtime's threads do not survive a fork, so a child loads a model of its own.
+            return _load(self._folder, self._threads, os.getpid())
+
+
+class _Model:
+    def __init__(self, folder: Path, threads: int) -> None:
+        import ctranslate2
+
+        self._pieces = WordPieces.read(folder / PIECES_FILE)
+        self._encoder = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=threads, intra_threads=1)
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        inputs = [self._pieces.encode(text, _LONGEST_INPUT) for text in texts]
+        vectors = np.empty((len(texts), _DIMENSIONS), np.float32)
+        for rows in _passes([len(pieces) for pieces in inputs]):
+            states = np.asarray(self._encoder.forward_batch([inputs[row] for row in rows]).last_hidden_state)
+            for row, state in zip(rows, states, strict=True):
+                pooled = state[: len(inputs[row])].sum(axis=0)
+                vectors[row] = pooled / np.linalg.norm(pooled)
+        return vectors
+
+
+def _passes(lengths: list[int]) -> Iterator[list[int]]:
+    """Groups rows of like length, since each is padded to the longest of its group."""
+    rows: list[int] = []
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if rows and ((len(rows) + 1) * lengths[row] > _PIECES_PER_PASS or lengths[row] > 1.2 * lengths[rows[0]]):
+            yield rows
+            rows = []
+        rows.append(row)
+    if rows:
+        yield rows
+
+
+@cache
+def _load(folder: Path, threads: int, _process: int) -> _Model:
+    if not folder.exists():
+        from memory_workers.providers.embeddings_install import install
+
+        install(folder)
+    try:
+        return _Model(folder, threads)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise ProviderUnavailable(f"The model in {folder} cannot be read ({error}); delete that folder.") from None
