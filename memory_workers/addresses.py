@@ -1,11 +1,15 @@
 """Where the servers are: the operator's own, or the embedded ones that `up` recorded in the home."""
 
-import json
+from pathlib import Path
 from typing import Literal
+
+import msgspec
 
 from memory_workers.errors import Misconfigured
 from memory_workers.settings import PREFIX, Settings
 from memory_workers.settings.servers import ADDRESSES_FILE
+
+Address = Literal["database_url", "redis_url", "http_url"]
 
 
 def database_url(settings: Settings) -> str:
@@ -23,13 +27,22 @@ def redis_url(settings: Settings) -> str:
     return url
 
 
-def recorded(settings: Settings, name: Literal["database_url", "redis_url", "http_url"]) -> str:
+def recorded(settings: Settings, name: Address) -> str:
+    if url := read_addresses(settings.home_path).get(name):
+        return url
+    raise Misconfigured(
+        f"Nothing has been started in {settings.home_path}. Run `memory-workers up`, "
+        f"or set {PREFIX}DATABASE_URL and {PREFIX}REDIS_URL."
+    )
+
+
+def read_addresses(home: Path) -> dict[str, str]:
+    path = home / ADDRESSES_FILE
     try:
-        return str(json.loads((settings.home_path / ADDRESSES_FILE).read_bytes())[name])
-    except (FileNotFoundError, KeyError):
-        raise Misconfigured(
-            f"Nothing has been started in {settings.home_path}. Run `memory-workers up`, "
-            f"or set {PREFIX}DATABASE_URL and {PREFIX}REDIS_URL."
-        ) from None
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, str])
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
     except PermissionError:
-        raise Misconfigured(f"{settings.home_path} belongs to another account; use `memory-workers env`.") from None
+        raise Misconfigured(f"{home} belongs to another account, which can run `memory-workers env`.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise Misconfigured(f"{path} is damaged. Delete it and start `memory-workers up` again.") from None

@@ -1,3 +1,4 @@
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,19 +13,36 @@ ADDRESSES_FILE = "addresses.json"
 @dataclass(frozen=True, kw_only=True)
 class ServerSettings:
     home: str = ""
+    """Data folder of the embedded servers: ~/.local/share/memory-workers, or /var/lib/memory-workers for root."""
     cache_dir: str = ""
+    """Downloaded servers and models: ~/.cache/memory-workers, or /var/cache/memory-workers for root."""
+    conda_channel: str = "conda-forge"
+    """Where the embedded servers are installed from: conda-forge, or the URL of a mirror of it."""
     database_url: str = field(default="", repr=False)
+    """Your own Postgres with pgvector. Where set, the embedded one is not started."""
     redis_url: str = field(default="", repr=False)
+    """Your own Redis. Where set, the embedded one is not started."""
     database_pool_size: Count = 8
+    """Postgres connections that each process keeps."""
     database_timeout_seconds: Duration = 30
+    """How long a Postgres statement may take."""
     redis_timeout_seconds: Duration = 0.4
+    """How long the chat path waits for Redis."""
     log_level: str = "info"
+    """debug, info, warning or error."""
 
     @property
     def home_path(self) -> Path:
-        return Path(self.home).expanduser().absolute() if self.home else platformdirs.user_data_path("memory-workers")
+        return _folder(self.home, platformdirs.user_data_path(), for_root="/var/lib")
 
     @property
     def cache_path(self) -> Path:
-        chosen = Path(self.cache_dir).expanduser().absolute()
-        return chosen if self.cache_dir else platformdirs.user_cache_path("memory-workers")
+        return _folder(self.cache_dir, platformdirs.user_cache_path(), for_root="/var/cache")
+
+
+def _folder(chosen: str, for_users: Path, for_root: str) -> Path:
+    if chosen:
+        return Path(chosen).expanduser().absolute()
+    # Under root, Postgres runs as `nobody`, who cannot enter root's own folders.
+    is_root = os.name == "posix" and os.geteuid() == 0
+    return (Path(for_root) if is_root else for_users) / "memory-workers"

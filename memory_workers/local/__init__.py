@@ -1,0 +1,1 @@
+"""Everything on one machine: embedded Postgres and Redis, and the supervisor behind `memory-workers up`."""
