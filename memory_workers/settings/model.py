@@ -1,13 +1,31 @@
 from dataclasses import dataclass, field
 
-from memory_workers.settings.ranges import Count, DurationOrZero
+from memory_workers.settings.ranges import Count, CountOrZero, Duration, DurationOrZero
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings:
     llm_base_url: str = ""
+    """An OpenAI-compatible chat endpoint, such as `http://localhost:11434/v1`; OpenAI's own if unset."""
     llm_model: str = ""
+    """The chat model's name. With none, no text goes to any chat model and extraction is by rules alone."""
     llm_api_key: str = field(default="", repr=False)
+    """The endpoint's key; local servers need none."""
+    llm_options: str = "{}"
+    """A JSON object merged into every request; `null` removes a field, as in `{"temperature": null}`."""
+    llm_timeout_seconds: Duration = 60
+    """How long one call may take, from waiting for a place under the caps to the last byte."""
+    llm_reply_tokens: Count = 2048
+    """The longest reply. A batch whose reply is cut off is split and tried again."""
     llm_linger_seconds: DurationOrZero = 2
+    """How long the model pass waits to gather more of a user's turns into one call."""
     llm_batch_tokens: Count = 1500
+    """How many tokens of a user's waiting turns go into one call."""
+    llm_related_facts: CountOrZero = 12
+    """How many of the user's current facts a call may show, for the model to confirm, replace or retract."""
     llm_threads: Count = 64
+    """How many model calls one worker process makes at once."""
+    llm_calls_in_flight: CountOrZero = 0
+    """The most calls at once across all workers; 0 sets no cap."""
+    llm_calls_per_minute: CountOrZero = 0
+    """The most calls in any 60 seconds across all workers; 0 sets no cap."""
