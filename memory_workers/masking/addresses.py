@@ -12,8 +12,9 @@ _STREET_TYPES = any_of("""
     street, st, road, rd, avenue, ave, lane, ln, boulevard, blvd, crescent, terrace, parkway, pkwy, highway, hwy, mews
 """)
 _ALSO_ORDINARY_WORDS = any_of("""
-    drive, dr, court, ct, place, pl, way, close, square, sq, circle, cir, gardens, grove, row, walk, hill, park, trail,
-    rise, view, green, parade, quay, wharf, plaza, alley, loop, broadway, house, gate, vale, heights, fields, end
+    drive, dr, court, ct, place, pl, way, close, square, sq, circle, cir, gardens, grove, row, walk, hill, park,
+    trail, rise, view, green, parade, esplanade, promenade, embankment, meadow, meadows, ridge, crossing, quay, wharf,
+    plaza, alley, loop, broadway, house, gate, vale, heights, fields, end
 """)
 _MEASURES = any_of("""
     minute, minutes, min, mins, hour, hours, hr, day, days, week, weeks, month, months, year, years, mile, miles, km, k,
@@ -27,13 +28,14 @@ _DOORS_BEFORE = re.compile(
     rf"(?:(?<![a-z])(?:{_DOOR}|{_FLOOR}),? ){{1,4}}(?:[a-z]+ (?:[a-z]+ )?(?:house|court|building|tower|mansions?), )?$"
 )
 _STREET = re.compile(
-    rf"(?<![a-z\d$£€.:/-])(?:no\. ?)?\d{{1,5}}[a-z]?(?:[-/]\d{{1,4}})?,? (?!{_MEASURES})"
+    rf"(?<![a-z\d$£€.:/-])(?:no\. ?|number )?\d{{1,5}}[a-z]?(?:[-/]\d{{1,4}})?,? (?!{_MEASURES})"
     rf"(?P<name>(?:(?:[a-zà-ÿ'-]{{1,20}}|(?:[nsew]|st)\.|\d{{1,3}}(?:st|nd|rd|th)) ){{0,4}}?)"
     rf"(?:{_STREET_TYPES}|(?P<ordinary>{_ALSO_ORDINARY_WORDS}))(?: (?:{_STREET_TYPES}|{_ALSO_ORDINARY_WORDS}))?"
     r"(?: (?:[ns][ew]|(?:north|south)(?:east|west)?|east|west)\b)?"
 )
 _OTHER_FORMS = re.compile(
-    r"""\b(?:p\.?\ ?o\.?\ box\ \d{1,6}
+    r"""\b(?:[a-z]{3,20}\ (?:street|road|avenue|lane),?\ (?:number|no\.?)\ ?\d{1,5}[a-z]?
+      | p\.?\ ?o\.?\ box\ \d{1,6}
       | \d{1,4},?\ (?:rue|avenue\ de|boulevard\ de)\ (?:(?:de|du|des|la)\ ){0,2}[a-zà-ÿ'-]{2,30}
       | (?:calle|rua|avenida|viale|piazza)\ (?:[a-zà-ÿ'-]{1,20},?\ ){1,4}\d{1,4}
       | [a-zà-ÿß-]{2,30}\ ?(?:straße|strasse|straat|gasse|gatan|gracht)\ \d{1,4}[a-z]?)\b""",
@@ -53,12 +55,14 @@ _LEADS_TO_AN_ADDRESS = re.compile(
         "address, live, living, lives, moved, moving, ship, deliver, delivered, send, i'm at, im at, located, pick up"
     )
 )
-_NAMED_ADDRESS = re.compile(
-    r"(?:(?<!ip )(?<!mail )(?<!mac )address(?: is|:)|live at) (\d{1,5}[a-z]?(?: [a-z][a-z'-]{1,20}){1,4})"
+_NAMED_ADDRESS = re.compile(r"(?:(?<!ip )(?<!mail )(?<!mac )address(?: is|:)|live at) (?=[a-z\d])")
+_NUMBER_AND_NAME = re.compile(
+    r"\d{1,5}[A-Za-z]?(?: [A-Z][\w'-]{1,30}){1,4}|(?:[A-Z][\w'-]{1,30} ){1,4}\d{1,4}[a-z]?\b"
+    r"|\d{1,5}(?: [a-z]{4,20}){1,2}(?=[,.\n]|$)"
 )
 
 _COUNT = r"(?:[a-z]?\d{1,5}[a-z]?|[一二三四五六七八九十百零]{1,5}|[a-z])"
-_PART = rf"{_COUNT} ?(?:号楼|号院|单元|[号栋幢座楼层室房户弄巷组期段区]|之\d+)"
+_PART = rf"{_COUNT} ?(?:号楼|号院|单元|[号栋幢座楼层室房户弄巷组期段区]|门(?=\d))(?:之\d{{1,3}})?"
 _CHINESE_DOOR = re.compile(
     rf"(?<![a-z\d])(?:{_PART}[ ,-]?(?={_COUNT})){{0,7}}{_PART}(?: ?[a-z]?\d{{2,5}}(?:-\d{{1,4}})?(?![\d点元块个月年]))?"
     r"|(?<![a-z\d-])\d{1,3}(?:-\d{1,4}){1,2}(?![\d-])|(?<=[区苑厦寓园])\d{3,4}(?![\d年元块])"
@@ -71,12 +75,13 @@ _CHINESE_PLACE = re.compile(
     """)
     + ")[东西南北中甲乙]? ?$"
 )
+_BUILDING = re.compile(rf" ?(?:(?![的在是和到有请吧了])[{HAN}]){{2,12}}? ?(?={_PART})")
 _NOT_A_PLACE = re.compile(
     "(?:知道|难道|味道|报道|频道|这里|那里|哪里|公里|家里|心里|群里|走路|思路|线路|逛街|一路|\\d路) ?$"
 )
 _NOT_A_DOOR = re.compile("线|口|门|出口|站台|车|球|电池|[ ,]?(?:见|之前|以前|到期)")
 _BEFORE_THE_STREET = re.compile(
-    rf"(?s:.*)(?:[^{HAN}\d]|住在|住址|地址|位于|搬到|搬去|寄到|送到|寄往|[省市县是在到住于至为去往给的了我你]|(?<![小社园校\d])区)"
+    rf"(?s:.*)(?:[^{HAN}\d]|住在|住址|地址|位于|搬到|搬去|寄到|送到|寄往|[省县是在到住于至为去往给的了我你]|(?<![小社校\d])区|(?<!城)市)"
 )
 _CITIES = re.compile(
     any_of("""
@@ -106,9 +111,9 @@ def _western(passage: Passage) -> Iterator[Span]:
     for street in _OTHER_FORMS.finditer(text):
         yield _with_doors(text, *street.span())
     for named in _NAMED_ADDRESS.finditer(text):
-        words = re.match(r"\S+(?: [A-Z][\w'-]+)+", passage.typed[slice(*named.span(1))])
-        if words and not _STREET.match(text, named.start(1)):
-            yield _with_doors(text, named.start(1), named.start(1) + words.end())
+        words = _NUMBER_AND_NAME.match(passage.typed, named.end())
+        if words and not _STREET.match(text, named.end()):
+            yield _with_doors(text, *words.span())
     for postcode in _POSTCODE.finditer(passage.typed):
         yield Span(*postcode.span(), "address")
     for postcode in _NAMED_POSTCODE.finditer(text):
@@ -145,13 +150,18 @@ def _chinese(passage: Passage) -> Iterator[Span]:
         in_a_building = bool(re.search(r"(?:[栋幢座]|单元|号楼).*\d|\d室", door[0]))
         numbered = re.search("[号栋幢弄室]|单元", door[0])
         if (on_a_street and (numbered or parts > 1 or expected)) or (in_a_building and (parts > 1 or expected)):
-            yield Span(door.start() - len(_street_name(before)), door.end(), "address")
+            yield Span(door.start() - len(_street_name(before)), _after_building(passage.text, door.end()), "address")
+
+
+def _after_building(text: str, end: int) -> int:
+    """The street number may be followed by a building's name and the floor or room in it."""
+    building = _BUILDING.match(text, end)
+    room = _CHINESE_DOOR.match(text, building.end()) if building else None
+    return room.end() if room and not room[0].endswith("号") else end
 
 
 def _street_name(before: str) -> str:
     name = before.rstrip(" ")
     lead = _BEFORE_THE_STREET.match(name)
     start = lead.end() if lead else 0
-    for city in _CITIES.finditer(name, start):
-        return before[city.end() :]
-    return before[start:]
+    return before[max((city.end() for city in _CITIES.finditer(name, start)), default=start) :]

@@ -30,6 +30,7 @@ CUES = {
         phone, phones, telephone, tel, mobile, mob, cell, cellphone, landline, fax, call, calling, callback, ring,
         dial, text me, text, sms, reach, contact, whatsapp, wechat, my number, his number, her number, their number,
         your number, new number, best number, home number, work number, office number, good number, direct line,
+        what number, which number, a number,
         电话, 手机, 座机, 固话, 传真, 联系, 联络, 致电, 拨打, 回电, 打给, 打我, 请打, 微信, 我的号码, 我号码, 新号码,
         门号, 手提
     """,
@@ -48,13 +49,15 @@ CUES = {
     """,
     "password": """
         password, passwords, passwd, passphrase, pass phrase, passcode, pass code, pwd, pw, pword, pin, pin code,
-        pin number, otp, one time code, verification code, security code, access code, door code, gate code, alarm code,
-        unlock code, 2fa code, recovery code, backup code, seed phrase, recovery phrase, security answer, wifi key,
+        pin number, otp, one time code, verification code, security code, access code, door code, gate code,
+        alarm code, unlock code, 2fa code, recovery code, backup code, seed phrase, recovery phrase, security answer,
+        wifi key, locker combination, lock combination, safe combination, locker code, lockbox code, secret word,
         密码, 口令, 验证码, 校验码, 动态码, 解锁码, 助记词, 密保答案
     """,
     "key": """
-        api key, access key, secret key, private key, license key, licence key, product key, app key, key, token,
-        secret, credential, credentials, bearer, authorization, cookie, ak, sk,
+        api key, access key, secret key, private key, license key, licence key, product key, app key, app secret,
+        client secret, api secret, api token, access token, auth token, key, token, secret, credential, credentials,
+        bearer, authorization, cookie, ak, sk,
         密钥, 秘钥, 私钥, 令牌, 金钥, 凭证, 激活码
     """,
     "email": "email, e mail, email address, e mail address, 邮箱, 邮件, 电邮, 邮箱地址, 邮件地址",
@@ -92,6 +95,7 @@ _REQUEST = re.compile(
         请, 麻烦, 提供, 告诉, 多少, 什么, 哪, 留, 报一下, 发我, 发一下, 说一下, 给我, 输入, 吗, 呢
     """)
 )
+_YES_OR_NO = re.compile(r"^\s*(?:did|have|has|was|were|does|are|would you like|shall)\b|[过了].{0,8}[吗没]|是否")
 _ASKING = re.compile(r"[^.!?。;\n]+[?]?")
 _PURPOSE = re.compile(
     r"\b(?:for|on|so|about|with|linked|associated|used|to (?!reach|call|contact))\b"
@@ -104,10 +108,14 @@ def kind_of(cue: str) -> str:
 
 
 def asked_for(question: str) -> str:
-    """What a folded assistant turn asks for. In "the phone number on the order" it is the phone number."""
+    """What a folded assistant turn asks for. In "the phone number on the order" it is the phone number.
+
+    Offered a choice, as in "order number or phone number", the answer may well be the private one.
+    """
     for sentence in reversed(_ASKING.findall(question)):
-        if _REQUEST.search(sentence):
+        if _REQUEST.search(sentence) and not _YES_OR_NO.search(sentence):
             for part in _PURPOSE.split(sentence):
                 if cues := CUE.findall(part):
-                    return kind_of(cues[-1])
+                    kinds = [kind_of(cue) for cue in (cues if re.search(" or |或", part) else cues[-1:])]
+                    return next((kind for kind in kinds if kind != REFERENCE), REFERENCE)
     return ""

@@ -4,20 +4,23 @@ import re
 from collections.abc import Iterator
 
 from memory_workers.masking.passage import Passage, Span
+from memory_workers.text import HAN
 
 _DOT = r"(?:\.|。(?=com|cn|net)| dot | ?[(\[]dot[)\]] ?|点)"
 _DOMAIN = re.compile(
-    rf"""(?:@|\ @\ |\ ?[(\[]at[)\]]\ ?|艾特)\ ?(?:[a-z\d-]{{1,63}}{_DOT}){{1,5}}[a-z]{{2,24}}(?![a-z])
+    rf"""(?:@|\ @\ |\ ?[(\[]at[)\]]\ ?|艾特)\ ?
+         (?:(?:[a-z\d-]{{1,63}}|[{HAN}]{{1,12}}(?=\.c)){_DOT}){{1,5}}[a-z]{{2,24}}(?![a-z])
        | \ at\ (?:[a-z\d-]{{1,63}}\ dot\ ){{1,3}}(?:com|org|net|edu|uk|cn|io)\b
        | (?:\ at\ |\#)(?:gmail|outlook|hotmail|yahoo|icloud|qq|163|126)\.com
        | @(?:gmail|outlook|hotmail|yahoo|icloud|qq|163|126)\b""".replace(_DOT, _DOT.replace(" ", r"\ ")),
     re.VERBOSE,
 )
 _MAILBOX = re.compile(r"[a-z\dà-ÿ_](?:[a-z\dà-ÿ_.%+'-]| dot )*$")
+_URL_USER = re.compile(r"://(?:[^\s/@]*:[^\s/]*)?$")
 
 
 def find_emails(passage: Passage) -> Iterator[Span]:
     for domain in _DOMAIN.finditer(passage.text):
         mailbox = _MAILBOX.search(passage.text, max(domain.start() - 64, 0), domain.start())
-        if mailbox and mailbox[0] != "git":
+        if mailbox and mailbox[0] != "git" and not _URL_USER.search(passage.before(mailbox.start(), 80)):
             yield Span(mailbox.start(), domain.end(), "email")

@@ -20,6 +20,7 @@ _SHAPES: dict[Category, list[str]] = {
     "phone": [
         r"(?:\(?(?:\+|00)?86\)?[ -]?)?1[3-9]\d(?:[ .-]?\d{4}[ .-]?\d{4}|\d[ -]\d{3,4}[ -]\d{3,4})",  # China, mobile
         r"\(?\+ ?[1-9](?:[ .()-]{0,2}\d){7,14}",  # international
+        r"00[1-9]\d{0,2}[ -]\d(?:[ -]?\d){7,11}",
         r"\(?0\d{2,3}[) -] ?\d{3,4}[ -]?\d{4}",  # China, Taiwan and Britain, with an area code
         r"(?:1[ .-]?)?(?:\(\d{3}\) ?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}",  # North America
         r"\(?0[1-9]\d{2,3}\)?[ -]?\d{3}[ -]?\d{3}",  # Britain, Taiwan and Australia
@@ -48,7 +49,7 @@ _DIGITS_WITH_A_CUE: dict[Category, range] = {
 }
 
 _NUMBER = re.compile(r"(?:\(?\+ ?|\()?\d(?:(?: ?[-)] ?| ?\(|[ .])?\d){5,63}(?:x(?![a-z\d]))?")
-_CODE = re.compile(r"(?<![a-z\d])[a-z]{1,5}[ -]?\d[a-z\d-]{5,20}(?![a-z\d])|(?<![a-z\d])\d{5,12}[a-z][a-z\d]{0,8}")
+_CODE = re.compile(r"(?<![a-z\d'])[a-z]{1,5}[ -]?\d[a-z\d-]{5,20}(?![a-z\d])|(?<![a-z\d])\d{5,12}[a-z][a-z\d]{0,8}")
 _DATE_OR_VERSION = re.compile(
     r"""(?:19|20)\d\d([-.]?)(?:0[1-9]|1[0-2])\1(?:[0-2]\d|3[01])(?:\ ?\d\d){0,3}
       | (?:19|20)\d\d[-.]\d\d?[-.]\d\d?(?:\ \d\d?)? | \d\d?[-.]\d\d?[-.](?:19|20)\d\d(?:\ \d\d?)?
@@ -68,10 +69,10 @@ _ONLY_LINKS = re.compile(rf"""(?:{LINK}|'s|[\s:#=."'*()-])*+""")
 _NAMED_AFTER = re.compile(
     rf" ?,? ?(?:is|was|that's|这是|这个是|是|就是) ?(?:my|the|our|我的|我|他的|她的)? ?({CUE.pattern})"
 )
-_LIST_GAP = re.compile(r"\s*(?:[,、/;&]|or|and|和|或者?|跟|还有|以及)?\s*")
+_LIST_GAP = re.compile(r"\s*(?:[,、/;&]|or|and|(?:, |and )?account|和|或者?|跟|还有|以及)?\s*")
 _BREAK = re.compile(rf"[.!?] |[。!?{MASKED}]|\d{{5}}")
 _CARD_DETAIL = re.compile(
-    any_of("cvv, cvc, cvv2, cvn, 安全码, 背面三位") + rf"(?:{LINK}|[ :=]){{0,6}}(\d{{3,4}})(?!\d)"
+    any_of("cvv, cvc, cvv2, cvn, security code, 安全码, 背面三位") + rf"(?:{LINK}|[ :=]){{0,6}}(\d{{3,4}})(?!\d)"
 )
 _REACH = 48
 
@@ -85,7 +86,7 @@ def find_numbers(passage: Passage) -> Iterator[Span]:
         yield from _lettered(passage)
     cue, adjacent, previous_end = "", False, -_REACH
     for number in numbers:
-        listed = cue and number.start() - previous_end < 8 and _LIST_GAP.fullmatch(text, previous_end, number.start())
+        listed = cue and number.start() - previous_end < 16 and _LIST_GAP.fullmatch(text, previous_end, number.start())
         if not listed or _NAMED_AFTER.match(text, number.end()):
             cue, adjacent = _cue_for(passage, *number.span())
         elif cue == REFERENCE:

@@ -43,10 +43,9 @@ class Passage:
     def of(cls, original: str, asked: str = "") -> "Passage":
         typed, offsets = _unescape(original)
         typed = _LABEL.sub(lambda label: MASKED * len(label[0]), typed)
-        text = fold(typed)
-        if not text.isascii():
-            text = _DASH.sub("-", _SPOKEN_NUMBER.sub(lambda number: number[0].translate(_SPOKEN_DIGITS), text))
-        return cls(typed, text, offsets, asked)
+        if not typed.isascii():
+            typed = _DASH.sub("-", _SPOKEN_NUMBER.sub(lambda number: number[0].translate(_SPOKEN_DIGITS), typed))
+        return cls(typed, fold(typed), offsets, asked)
 
     def before(self, position: int, reach: int) -> str:
         return self.text[max(position - reach, 0) : position]

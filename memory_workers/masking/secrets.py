@@ -13,7 +13,7 @@ _VENDOR_KEY = re.compile(
     r"""(?:sk-|[srp]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|npm_|whsec_|AIza|ya29\.|SG\.)
         (?=[\w.-]{0,40}\d)[\w.-]{11,}\w
       | (?:AKIA|ASIA|LTAI|AKID)[A-Za-z\d]{12,}
-      | eyJ[\w-]{8,}\.[\w.-]{8,}""",
+      | eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w.-]{8,}""",
     re.VERBOSE | re.ASCII,
 )
 _PEM_BLOCK = re.compile(
@@ -28,29 +28,40 @@ _IN_A_COMMAND = re.compile(
 )
 _ASSIGNMENT = re.compile(
     r"""(?:(?P<password>passw(?:or)?d|pwd|[_.-]pass|pass(?<![a-z]pass))|key|token|secret)["']?[ ]?(?:=>|[=:])[ ]?
-        (?:"(?P<double>[^"\n]{1,200})"|'(?P<single>[^'\n]{1,200})'|(?P<bare>[!#-%(-~][!#-~]*+))""",
+        (?:"(?P<double>[^"\n]{1,200})"|'(?P<single>[^'\n]{1,200})'|(?P<bare>[!#-%(-~](?:(?![&;][a-z_]+=)[!#-~])*+))""",
     re.VERBOSE,
 )
-_SECRET_CUE = re.compile(f"(?P<password>{any_of(CUES['password'])})|{any_of(CUES['key'])}")
+_SECRET_CUE = re.compile(f"(?P<password>{any_of(CUES['password'])}|pass(?<![a-z]pass)(?= is |:))|{any_of(CUES['key'])}")
 _WORD = re.compile(r"""["“「『`]([^"”」』`\n]{1,200})["”」』`]|(?<![a-z])'([^'\n]{1,80})'|([!#-+\--9;-~][!#-~]*+)""")
 _HANDS_OVER = re.compile(
-    any_of("is, was, to, as, be, it's, its, 's, now, :, =, 是, 为, 成, 改, 叫, 用") + r"""[\s:="“「『`']*$"""
+    any_of("is, was, to, as, be, it's, its, 's, now, :, =, -, 是, 为, 成, 改, 叫, 用") + r"""[\s:="“「『`']*$"""
 )
-_SENTENCE_END = re.compile(rf"[.!?;] |[。{MASKED}]|\n[a-z_]+ ?[=:]")
+_SENTENCE_END = re.compile(rf"[.!?;] |[。{MASKED}]|\n *[a-z_]+ ?[=:]|, ?(?:账号|用户名|user)")
+_ANOTHER_NAME = re.compile(r"""\n[a-z_]+ ?[=:]|["'][a-z_]+["']:|[ &][a-z_]{3,}=[^=\s]""")
+_NOT_A_CUE_BEFORE = re.compile(
+    any_of("primary, foreign, sort, cache, public, partition, boarding, bus, strong, good, weak, can you") + " $"
+)
+_NOT_A_CUE_AFTER = re.compile(r"""[_-][a-z]|[a-z\d]* ?= ?[a-z_.]+[(\[]|[a-z\d]*=|["'][\])]""")
+_SPACED_DIGITS = re.compile(r"(?: is| was|是|为)?[ :]{0,3}(\d{1,4}(?:[ -]\d{1,4}){1,7})(?![\d:a-z位个-])")
 _CHINESE_VALUE = re.compile(rf"(?:是|为|改成|设成|:) ?([{HAN}]{{2,12}}[!-+\--~]*)(?=$|[\s,。!])")
 _CHINESE_TALK = re.compile(
     "[什啥多哪谁怎不没错对的了吗呢吧个太很]|生日|手机|一样|默认|初始|正确|空|位|数字|字母|必|加密|明文|随机"
 )
 _NAMED_AFTER = re.compile(
-    r"([!-~]{4,64}) ?(?:is|was|as|是|就是) ?(?:my|the|our|your|我的|我)? ?(?:new |wifi |新|登录)?$"
+    r"(?<![!-~])([!-~]{4,64}) ?(?:is|was|as|for|是|就是) ?(?:my|the|our|your|我的|我)? ?(?:new |wifi |新|登录)?$"
 )
 _NOT_A_VALUE = re.compile(
     r"""[$%<{(\[*]\W*[a-z_ ]*\W*$|https?://|[a-z_.]+[(\[]|(?:os|process|self|settings|config|env)\.
       | \d+(?:st|nd|rd|th|[ap]m|k|x|-?(?:digits?|char\w*|bits?|days?|factor))$|2fa$|\d+-\d\d?(?:-\d\d?)?$|\d\d?:\d\d$
       | (?:sha|aes|rsa|md|base|utf|wpa|oauth|win|windows|ios|gpt|office|argon|pbkdf)-?\d+[a-z]{0,2}$
-      | 1password$|v?\d+(?:\.\d+)+$|[a-z]+(?:['/-][a-z]+)?$
+      | (?:iphone|ipad|pixel|galaxy|mate|android|chrome)\d+[a-z]{0,6}$|1password$|v?\d+(?:\.\d+)+$
+      | [a-z]+(?:['/-][a-z]+)?$
       | [\w.+-]+@[\w-]+\.[a-z.]+$|[\w.-]+\.(?:com|org|net|cn|io|py|js|json|txt|pem|ya?ml)$""",
     re.VERBOSE,
+)
+_LOGIN_PAIR = re.compile(
+    any_of("login, log in with, logged in with, credentials, creds, login details, 账号密码, 账号和密码")
+    + r"(?: is| are|是|为)?[ :]{0,3}[a-z\d_.@+-]{2,64}(?: ?/ ?|:| and )([!-~]{4,64})"
 )
 _COUNTED = re.compile(r" ?(?:times|char|digits|days|tokens|[位次个天年元块])")
 _REACH = 48
@@ -59,8 +70,13 @@ _REACH = 48
 def find_secrets(passage: Passage) -> Iterator[Span]:
     yield from _by_shape(passage)
     yield from _assigned(passage)
+    for login in _LOGIN_PAIR.finditer(passage.text):
+        if _looks_secret(passage.typed[slice(*login.span(1))], "password"):
+            yield Span(*_trimmed(passage.text, *login.span(1)), "password")
     for cue in _SECRET_CUE.finditer(passage.text):
         category: Category = "password" if cue["password"] else "key"
+        if _NOT_A_CUE_AFTER.match(passage.text, cue.end()) or _NOT_A_CUE_BEFORE.search(passage.before(cue.start(), 16)):
+            continue
         yield from islice(_after_cue(passage, cue.end(), category), 3)
         named = _NAMED_AFTER.search(passage.text, max(cue.start() - 80, 0), cue.start())
         if named and _looks_secret(passage.typed[slice(*named.span(1))], category):
@@ -107,32 +123,43 @@ def _assigned(passage: Passage) -> Iterator[Span]:
 
 def _after_cue(passage: Passage, cue_end: int, category: Category) -> Iterator[Span]:
     text = passage.text
-    since = cue_end
     if category == "password" and (said := _CHINESE_VALUE.match(text, cue_end)) and not _CHINESE_TALK.search(said[1]):
         yield Span(*said.span(1), category)
-    for word in _WORD.finditer(text, cue_end, cue_end + 4096):
+    if category == "password" and (digits := _SPACED_DIGITS.match(text, cue_end)):
+        yield Span(*digits.span(1), category)
+    since = cue_end = cue_end + bool(re.match(r"""["'](?!s )""", text[cue_end : cue_end + 3]))
+    for word in _WORD.finditer(text, cue_end, cue_end + 300):
         start, end = _trimmed(text, *word.span(word.lastindex or 0))
+        if start < since:
+            continue
         gap = text[since:start]
-        if len(gap) > _REACH or _SENTENCE_END.search(gap) or re.match(r"\n[a-z_]+ ?[=:]", text[start - 1 : end]):
-            return
-        if (cues := CUE.findall(gap)) and kind_of(cues[-1]) != category and not _qualifies(gap):
+        if _ends_the_subject(gap, category) or _ANOTHER_NAME.match(text, start - 1):
             return
         handed = bool(_HANDS_OVER.search(gap))
         if _looks_secret(passage.typed[start:end], category) and not _COUNTED.match(text, end):
-            if handed or len(gap) < 4 or not text[start:end].isdigit():
+            if handed or len(gap) < 4 or _is_unmistakable(text[start:end], category):
                 yield Span(start, end, category)
                 since = end
-        elif category == "password" and since == cue_end and (handed or _follows_chinese_cue(text, cue_end, start)):
-            if not word[3] and MASKED not in word[0] and _is_direct(gap):
+        elif category == "password" and since == cue_end and _is_direct(gap):
+            if not word[3] and MASKED not in word[0] and not _CHINESE_TALK.search(word[0]):
                 yield Span(start, end, category)
-            elif _is_direct(gap) and (phrase := _plain_words(text, start)):
+            elif (handed or _follows_chinese_cue(text, cue_end, start)) and (phrase := _plain_words(text, start)):
                 yield phrase
-                return
+                since = phrase.end
 
 
-def _qualifies(gap: str) -> bool:
+def _ends_the_subject(gap: str, category: Category) -> bool:
     """In "the password for my bank card is", the other cue only says which password."""
-    return bool(re.match(r" (?:for|to|on|of) [^,]*(?: is| was|:) ?$", gap))
+    if len(gap) > _REACH or _SENTENCE_END.search(gap) or _SECRET_CUE.search(gap):
+        return True
+    cues = CUE.findall(gap)
+    qualifies = re.fullmatch(r""" (?:for|to|on|of)(?: [\w'-]+){1,5}:?[ "']*""", gap)
+    return bool(cues) and kind_of(cues[-1]) != category and not qualifies
+
+
+def _is_unmistakable(value: str, category: Category) -> bool:
+    """Enough to be masked further on in the sentence, where a year or a product's name might stand too."""
+    return len(value) >= 16 if category == "key" else len(value) >= 6 and not value.isdigit()
 
 
 def _follows_chinese_cue(text: str, cue_end: int, start: int) -> bool:
@@ -141,22 +168,27 @@ def _follows_chinese_cue(text: str, cue_end: int, start: int) -> bool:
 
 def _is_direct(gap: str) -> bool:
     """An ordinary word counts as a password only right after "password is" or "password for the router is"."""
-    direct = (
-        r"""(?:(?: (?:for|to|on|of)(?: [\w'-]+){1,3})?(?: is| was|'s)(?: now| just| still| set to)?| to|[^a-z,]{0,6})"""
-    )
-    return bool(re.fullmatch(direct + r"""[\s:="“「『`']*""", gap))
+    which, verb = r"(?: (?:for|to|on|of)(?: [\w'-]+){1,3})?", "(?: is| was|'s| will be| should be)"
+    link = f"{which}{verb}(?: now| just| still| set to)?| to| as|[^a-z,]{{0,6}}"
+    return bool(re.fullmatch(rf"""(?:{link})[\s:="“「『`']*""", gap))
 
 
 def _plain_words(text: str, start: int) -> Span | None:
     """One word, or a passphrase of several, unless they are what people say about passwords."""
-    phrase = re.match(r"[a-z][a-z'-]*(?: [a-z][a-z'-]*){0,23}(?![a-z\d])", text[start : start + 240])
+    phrase = re.match(r"[a-z][a-z'-]*(?: [a-z\d][a-z\d'!@#$%*-]*){0,23}(?![a-z\d])", text[start : start + 240])
     words = list(takewhile(lambda word: word not in FUNCTION_WORDS, phrase[0].split(" "))) if phrase else []
     if not words or len(words[0]) < 3 or len("".join(words)) < 4:
         return None
-    describes = words[0] in SAID_OF_SECRETS or words[0].endswith(("ed", "ing", "ly", "able"))
+    describes = words[0] in SAID_OF_SECRETS or _is_grammar(words[0], text, start)
     if describes and (len(words) < 4 or words[1] in SAID_OF_SECRETS):
         return None
     return Span(start, start + len(" ".join(words)), "password")
+
+
+def _is_grammar(word: str, text: str, start: int) -> bool:
+    """Words like "butterfly" and "spring" may be passwords, but not with a sentence running on from them."""
+    runs_on = re.match(" (?!and|but|if|so|btw)[a-z]", text[start + len(word) : start + len(word) + 5])
+    return word.endswith(("ed", "able")) or (word.endswith(("ing", "ly")) and bool(runs_on))
 
 
 def _answer(passage: Passage, category: Category) -> Iterator[Span]:
@@ -164,7 +196,10 @@ def _answer(passage: Passage, category: Category) -> Iterator[Span]:
         start, end = _trimmed(passage.text, *word.span(word.lastindex or 0))
         if _looks_secret(passage.typed[start:end], category) and not CUE.search(passage.before(start, _REACH)):
             yield Span(start, end, category)
-    bare = re.fullmatch(r"\s*(?:(?:sure|ok|yes),? )?(?:it'?s |it is |是)?([a-z -]{4,80})[.!。]?\s*", passage.text[:200])
+    bare = re.fullmatch(
+        r"\s*(?:(?:sure|ok|yes), |(?:sure|ok|yes) (?=it))?(?:it'?s |it is |是)?([a-z -]{4,80})[.!。]?\s*",
+        passage.text[:200],
+    )
     if bare and category == "password" and (phrase := _plain_words(passage.text, bare.start(1))):
         yield from [phrase] if phrase.end == bare.end(1) else []
 
@@ -173,13 +208,15 @@ def _looks_secret(typed: str, category: Category) -> bool:
     value = typed.lower()
     if MASKED in value or " " in value or len(value) < (4 if category == "password" else 8):
         return False
+    if category == "key" and re.fullmatch(r"[a-z]{20,}|[a-z]{4,6}(?:-[a-z]{4,6}){3,}", value):
+        return True
     if value.isalpha():
         return value.isascii() and len(re.findall("[a-z][A-Z]", typed)) >= (2 if category == "password" else 4)
     if _NOT_A_VALUE.match(value) or not re.search(r"[^\W_]", value):
         return False
     if category == "password":
         return bool(re.search(r"[\d!@#$%^&*+~_]|-.*-", value))
-    return bool(re.search(r"\d", value)) and (len(value) >= 16 or not value.isdigit())
+    return bool(re.search(r"\d" if len(value) >= 16 else r"\d[a-z]|[a-z]{3}\d{3}", value))
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:

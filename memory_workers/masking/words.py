@@ -17,12 +17,13 @@ SAID_OF_SECRETS = frozenset(
     wrong right correct incorrect invalid valid weak strong secure insecure safe unsafe long short simple easy hard
     complex fine good bad great terrible old new same different blank empty null none true false nil undefined string
     str lost stolen forgotten forgot forget unknown known hidden visible shown sent set reset written kept broken gone
-    due case case-sensitive sensitive private public secret confidential important necessary mandatory optional
-    temporary unique random default plain plaintext text pretty quite rather super far almost less longer shorter
-    stronger better login log sign access open unlock get use make keep change protect continue proceed verify confirm
-    connect enter see view help prevent avoid ensure match meet include contain expire work share anyone someone
-    everyone send recover update reach join start complete finish download install remove delete stop check try add
-    create activate idk dunno hello wait hold hang skip cancel help done ready active inactive able unable sufficient
-    enough field manager
+    due case case-sensitive sensitive private public secret confidential important essential crucial vital critical
+    useless obsolete necessary mandatory optional temporary unique random default plain plaintext text pretty quite
+    rather super far almost less longer shorter stronger better login log sign access open unlock get use make keep
+    change protect continue proceed verify confirm connect enter see view help prevent avoid ensure match meet include
+    contain expire work share anyone someone everyone send recover update reach join start complete finish download
+    install remove delete stop check try add create activate working missing failing expiring pending changing showing
+    loading probably definitely apparently idk dunno wait hold hang skip cancel help done ready active inactive able
+    unable sufficient enough field manager
     """.split()  # noqa: SIM905
 )

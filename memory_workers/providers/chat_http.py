@@ -12,7 +12,7 @@ from memory_workers.errors import ProviderUnavailable
 from memory_workers.settings import PREFIX
 
 _LARGEST_REPLY = 4 * 2**20
-_OWN_HEADERS = {"host", "content-length", "content-type", "accept", "user-agent"}
+_OWN_HEADERS = {"content-length", "content-type", "accept", "user-agent"}
 
 
 class Endpoint:
@@ -60,6 +60,7 @@ class Endpoint:
         """The SDK adds credentials from OPENAI_* variables, which may belong to another service than this one."""
         for name in set(request.headers) - _OWN_HEADERS:
             del request.headers[name]
+        request.headers["Host"] = request.url.netloc.decode()
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
 
