@@ -1,7 +1,11 @@
 """A stored, masked turn, as the workers read it."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+TURN_COLUMNS = "t.content, t.at, t.utc_offset, t.kind, t.role, t.speaker, t.session_id, t.event_id, t.id, t.owner_id"
+"""What `Turn.from_row` needs of `turns t`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -9,6 +13,7 @@ class Turn:
     content: str
     at: datetime
     """With the UTC offset that it was said in, so that "yesterday" means the speaker's yesterday."""
+    kind: str = "turn"
     role: str = "user"
     speaker: str | None = None
     session_id: str = ""
@@ -16,3 +21,23 @@ class Turn:
     id: int = 0
     """Grows in order of arrival."""
     owner_id: int = 0
+
+    @property
+    def searchable(self) -> bool:
+        """A system prompt is the frontend's own text, not something that happened."""
+        is_memory = self.kind == "episode" or (self.kind == "turn" and self.role != "system")
+        return is_memory and bool(self.content.strip())
+
+    @classmethod
+    def from_row(cls, row: Any) -> "Turn":
+        return cls(
+            content=row.content,
+            at=row.at.astimezone(timezone(timedelta(seconds=row.utc_offset))),
+            kind=row.kind,
+            role=row.role,
+            speaker=row.speaker,
+            session_id=row.session_id,
+            event_id=row.event_id,
+            id=row.id,
+            owner_id=row.owner_id,
+        )

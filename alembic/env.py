@@ -1,0 +1,19 @@
+"""Runs the migrations against the database that the settings name."""
+
+from alembic import context
+from sqlalchemy import text
+
+from memory_workers.backend import Backend
+from memory_workers.models import complete_metadata
+from memory_workers.settings import Settings
+
+backend = Backend(context.config.attributes.get("settings") or Settings.load())
+with backend, backend.transaction() as connection:
+    connection.execute(text("SET LOCAL statement_timeout = 0"))
+    # Hosts that start together take turns; after that, a migration gives up rather than queue live work behind it.
+    connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('memory-workers migrations'))"))
+    connection.execute(text("SET LOCAL lock_timeout = '10s'"))
+    context.configure(
+        connection=connection, target_metadata=complete_metadata(), version_table="memory_workers_version"
+    )
+    context.run_migrations()

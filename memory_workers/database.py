@@ -1,0 +1,89 @@
+"""Connections to Postgres, and its schema."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+import psycopg
+from pgvector.psycopg.halfvec import register_halfvec_info
+from psycopg.errors import UndefinedColumn, UndefinedTable
+from psycopg.types import TypeInfo
+from sqlalchemy import Connection, Engine, create_engine, event, exc
+
+from memory_workers.addresses import database_url
+from memory_workers.errors import Misconfigured, Unavailable
+from memory_workers.settings import PREFIX, Settings
+
+# A process that is paused in the middle of a transaction must not hold a user's lock for ever.
+_IDLE_TRANSACTION_MILLISECONDS = 15_000
+
+
+def open_engine(settings: Settings) -> Engine:
+    """Statements commit by themselves, which saves a read two round trips; `transaction` groups them."""
+    try:
+        engine = create_engine(
+            database_url(settings),
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+            json_serializer=msgspec.json.encode,
+            json_deserializer=msgspec.json.decode,
+            pool_size=settings.database_pool_size,
+            max_overflow=0,
+            pool_timeout=settings.database_timeout_seconds,
+            pool_pre_ping=True,
+            pool_use_lifo=True,
+            connect_args={
+                "application_name": "memory-workers",
+                "connect_timeout": 5,
+                "keepalives_idle": 10,
+                "keepalives_interval": 5,
+                "tcp_user_timeout": int(settings.database_timeout_seconds * 1000),
+            },
+        )
+    except (exc.ArgumentError, ValueError):
+        raise Misconfigured(f"{PREFIX}DATABASE_URL is not a valid URL.") from None
+    event.listen(engine, "connect", _send_vectors_in_binary)
+    return engine
+
+
+def _send_vectors_in_binary(connection: psycopg.Connection, _record: object) -> None:
+    if info := TypeInfo.fetch(connection, "halfvec"):  # absent until the first migration
+        register_halfvec_info(connection, info)
+
+
+@contextmanager
+def connect(engine: Engine) -> Iterator[Connection]:
+    try:
+        with engine.begin() as connection:
+            yield connection
+    except exc.TimeoutError:
+        raise Unavailable(f"Every Postgres connection is busy; raise {PREFIX}DATABASE_POOL_SIZE.") from None
+    except exc.DBAPIError as error:
+        if isinstance(error.orig, UndefinedTable | UndefinedColumn):
+            raise Misconfigured("The database's tables are missing or old. Run `memory-workers migrate`.") from None
+        if error.connection_invalidated or isinstance(error, exc.OperationalError):
+            cause = str(error.orig).partition("\n")[0]  # later lines may quote a row
+            raise Unavailable(
+                f"Postgres did not answer ({cause}). Start `memory-workers up`, or check {PREFIX}DATABASE_URL."
+            ) from None
+        raise
+
+
+@contextmanager
+def transaction(engine: Engine, settings: Settings) -> Iterator[Connection]:
+    with connect(engine) as connection:
+        # SET LOCAL rather than start-up options, which PgBouncer refuses.
+        connection.exec_driver_sql(
+            f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = {_IDLE_TRANSACTION_MILLISECONDS};"
+            f"SET LOCAL statement_timeout = {int(settings.database_timeout_seconds * 1000)}"
+        )
+        yield connection
+
+
+def migrate(settings: Settings) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"settings": settings})
+    config.set_main_option("script_location", "memory_workers:migrations")
+    command.upgrade(config, "head")

@@ -1,0 +1,146 @@
+"""The event that frontends publish, and its limits."""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+import msgspec
+
+from memory_workers.errors import InvalidInput
+from memory_workers.text import clean
+from memory_workers.users import DEFAULT_TENANT, User, check_id
+
+MAX_EVENT_BYTES = 2_000_000
+MAX_CONTENT_CHARACTERS = 200_000
+MAX_ENTITIES = 50
+MAX_DETAIL_CHARACTERS = 500
+EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
+FURTHEST_AHEAD = timedelta(days=1)
+
+_REQUIRED = {
+    "turn": ("session_id", "role", "content"),
+    "episode": ("content",),
+    "feedback": ("rating",),
+    "session_end": ("session_id",),
+}
+_IDS = ("event_id", "user_id", "session_id", "tenant", "speaker", "context_id", "reply_id")
+_KEYWORDS = ("type", "role", "rating", "reason")
+
+
+class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    user_id: str
+    session_id: str = ""
+    role: Literal["user", "assistant", "system", "tool"] | None = None
+    content: str = ""
+    event_id: str | None = None
+    at: datetime | None = None
+    speaker: str | None = None
+    tenant: str = DEFAULT_TENANT
+    version: Literal[1] = 1
+    type: Literal["turn", "episode", "feedback", "session_end"] = "turn"
+
+    entities: tuple[str, ...] = ()
+    outcome: str | None = None
+
+    rating: Literal["up", "down"] | None = None
+    reason: Literal["too_long", "too_short", "wrong_language", "wrong_memory", "other"] | None = None
+    context_id: str | None = None
+    reply_id: str | None = None
+
+    @property
+    def user(self) -> User:
+        return User(self.tenant, self.user_id)
+
+
+def parse_event(payload: bytes) -> Event:
+    return make_event(decode_payload(payload))
+
+
+def decode_payload(payload: bytes) -> Any:
+    if len(payload) > MAX_EVENT_BYTES:
+        raise InvalidInput(f"The event has {len(payload):,} bytes; the limit is {MAX_EVENT_BYTES:,}.")
+    try:
+        return json.loads(payload)  # msgspec's parser would refuse half an emoji, which browsers do send
+    except RecursionError:
+        raise InvalidInput("The event is nested too deeply.") from None
+    except json.JSONDecodeError as error:
+        raise InvalidInput(f"The event is not JSON: {error.msg} at character {error.pos + 1}.") from None
+    except ValueError:
+        raise InvalidInput("The event is not UTF-8 text, or holds a number of thousands of digits.") from None
+
+
+def make_event(fields: Any) -> Event:
+    """Checks an event's fields, however they arrived. Unknown and null fields are ignored."""
+    if not isinstance(fields, Mapping):
+        raise InvalidInput("An event must be a JSON object.")
+    given = {name: _tidied(name, value) for name in Event.__struct_fields__ if (value := fields.get(name)) is not None}
+    try:
+        event = msgspec.convert(given, Event)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(_explained(error)) from None
+    for name in _REQUIRED[event.type]:
+        if not (getattr(event, name) or "").strip():
+            raise InvalidInput(f"`{name}` is missing or blank, and a {event.type} event needs it.")
+    _check_sizes(event)
+    return event
+
+
+def check_time(name: str, moment: object) -> datetime:
+    """Reads a datetime, ISO 8601 text or Unix time. A time with no zone could be hours off, so it is refused."""
+    try:
+        if isinstance(moment, int | float) and not isinstance(moment, bool):
+            moment = datetime.fromtimestamp(moment / 1000 if moment > 1e11 else moment, UTC)
+        elif isinstance(moment, str):
+            moment = datetime.fromisoformat(moment.strip().upper())
+    except (ValueError, OverflowError, OSError):
+        moment = None
+    if not isinstance(moment, datetime):
+        raise InvalidInput(f"`{name}` must be an ISO 8601 time such as 2027-01-02T10:00:00+08:00, or Unix time.")
+    if moment.tzinfo is None:
+        raise InvalidInput(f"`{name}` needs a time zone, as in 2027-01-02T10:00:00+08:00 or 2027-01-02T02:00:00Z.")
+    return moment
+
+
+def _tidied(name: str, value: object) -> object:
+    if name in _IDS:
+        value = str(value) if type(value) is int else value
+        if value == "" and name in ("event_id", "speaker"):
+            return None
+        if value != "" or name != "session_id":
+            check_id(name, value)
+    elif name == "at":
+        return _checked_at(check_time(name, value))
+    elif isinstance(value, str):
+        return clean(value).strip().lower() if name in _KEYWORDS else clean(value)
+    elif name == "entities" and isinstance(value, list | tuple):
+        return [clean(entity) if isinstance(entity, str) else entity for entity in value]
+    return value
+
+
+def _checked_at(at: datetime) -> datetime:
+    if at < EARLIEST:
+        raise InvalidInput("`at` is before 1970.")
+    if at > datetime.now(UTC) + FURTHEST_AHEAD:
+        raise InvalidInput("`at` is more than a day in the future; it is the time when the words were said.")
+    return at
+
+
+def _check_sizes(event: Event) -> None:
+    if len(event.content) > MAX_CONTENT_CHARACTERS:
+        raise InvalidInput(f"`content` has {len(event.content):,} characters; the limit is {MAX_CONTENT_CHARACTERS:,}.")
+    if len(event.entities) > MAX_ENTITIES:
+        raise InvalidInput(f"`entities` has {len(event.entities):,} items; the limit is {MAX_ENTITIES}.")
+    if any(len(detail) > MAX_DETAIL_CHARACTERS for detail in (*event.entities, event.outcome or "")):
+        raise InvalidInput(f"An entity or `outcome` is longer than {MAX_DETAIL_CHARACTERS} characters.")
+
+
+def _explained(error: msgspec.ValidationError) -> str:
+    """msgspec quotes a wrong choice, which may be a user's words; the right choices help more."""
+    message, _, place = str(error).rpartition(" - at `$.")
+    name = place.rstrip("`")
+    if message.startswith("Invalid enum value"):
+        schema = msgspec.json.schema(Event)["$defs"]["Event"]["properties"][name]
+        choices = schema.get("anyOf", [schema])[0]["enum"]
+        return f"`{name}` must be one of: {', '.join(map(str, choices))}."
+    return f"`{name}`: {message}." if message else f"{error}."

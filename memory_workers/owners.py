@@ -1,0 +1,75 @@
+"""The row that stands for a user in Postgres. Locking it puts all of that user's writers in single file."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import Connection, text
+
+from memory_workers.users import User
+
+Change = Literal["turns", "vectors", "facts", "rewrite"]
+
+_FIND = text("SELECT id FROM owners WHERE tenant = :tenant AND user_id = :user_id")
+_USER = text("SELECT tenant, user_id FROM owners WHERE id = :id")
+_LOCK = text("SELECT id, epoch FROM owners WHERE id = ANY(:ids) ORDER BY tenant, user_id FOR NO KEY UPDATE")
+_ENSURE = text("""
+    INSERT INTO owners (tenant, user_id)
+    SELECT * FROM unnest(CAST(:tenants AS text[]), CAST(:user_ids AS text[])) AS given (tenant, user_id)
+    ORDER BY tenant, user_id
+    ON CONFLICT (tenant, user_id) DO UPDATE SET revision = owners.revision + 1, changed_at = statement_timestamp()
+    RETURNING id, tenant, user_id
+""")
+_TOUCH = text("""
+    UPDATE owners
+    SET revision = revision + 1, facts_revision = facts_revision + :facts, epoch = epoch + :epoch,
+        changed_at = CASE WHEN :spoken THEN statement_timestamp() ELSE changed_at END
+    WHERE id = ANY(:ids)
+""")
+_HOLD_OFF_ERASURES = text("SELECT pg_advisory_xact_lock_shared(hashtext('memory-workers tombstones'))")
+_AWAIT_WRITERS = text("SELECT pg_advisory_xact_lock(hashtext('memory-workers tombstones'))")
+_TOMBSTONES = text("SELECT digest, erased_at FROM tombstones WHERE digest = ANY(:digests)")
+_LAY_TOMBSTONE = text("""
+    INSERT INTO tombstones VALUES (:digest, :at) ON CONFLICT (digest) DO UPDATE SET erased_at = excluded.erased_at
+""")
+
+
+def find_owner(connection: Connection, user: User) -> int | None:
+    owner_id: int | None = connection.scalar(_FIND, {"tenant": user.tenant, "user_id": user.user_id})
+    return owner_id
+
+
+def user_of(connection: Connection, owner_id: int) -> User:
+    return User(*connection.execute(_USER, {"id": owner_id}).one())
+
+
+def lock_owners(connection: Connection, owner_ids: Collection[int]) -> dict[int, int]:
+    """Returns the epoch of each that still exists. The order is `ensure_owners`' too, which rules out deadlock."""
+    return {row.id: row.epoch for row in connection.execute(_LOCK, {"ids": list(owner_ids)})}
+
+
+def ensure_owners(connection: Connection, users: Collection[User]) -> dict[User, int]:
+    """Creates the missing ones, and locks and touches all."""
+    distinct = set(users)
+    given = {"tenants": [user.tenant for user in distinct], "user_ids": [user.user_id for user in distinct]}
+    return {User(row.tenant, row.user_id): row.id for row in connection.execute(_ENSURE, given)}
+
+
+def touch_owners(connection: Connection, owner_ids: Collection[int], change: Change) -> None:
+    """Tells readers' caches what changed. A `rewrite` also voids the work in flight. The caller holds the locks."""
+    if owner_ids:
+        steps = {"facts": int(change in ("facts", "rewrite")), "epoch": int(change == "rewrite")}
+        connection.execute(_TOUCH, {"ids": list(owner_ids), "spoken": change != "vectors", **steps})
+
+
+def erasure_times(connection: Connection, users: Collection[User]) -> dict[User, datetime]:
+    """When each erased one was erased. No other erasure can begin until this transaction ends."""
+    connection.execute(_HOLD_OFF_ERASURES)
+    by_digest = {user.digest: user for user in users}
+    rows = connection.execute(_TOMBSTONES, {"digests": list(by_digest)})
+    return {by_digest[row.digest]: row.erased_at for row in rows}
+
+
+def lay_tombstone(connection: Connection, user: User, at: datetime) -> None:
+    connection.execute(_AWAIT_WRITERS)
+    connection.execute(_LAY_TOMBSTONE, {"digest": user.digest, "at": at})

@@ -1,0 +1,56 @@
+"""Celery's queues. A message on one is only a wake-up: it may be lost or doubled without harm."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from kombu import Exchange, Queue
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from memory_workers.addresses import redis_url
+from memory_workers.broker import NAMESPACE
+from memory_workers.errors import Unavailable
+from memory_workers.logs import log
+from memory_workers.settings import Settings
+
+if TYPE_CHECKING:
+    from memory_workers.backend import Backend
+
+QUEUES = tuple(
+    Queue(name, Exchange(name), routing_key=name)
+    for name in ("rules", "ticks", "embed", "model", "runs", "maintenance")
+)
+
+# Keeps these queues apart from those of any other Celery application on the same Redis.
+_KEY_PREFIX = f"{NAMESPACE}celery:"
+
+
+def broker_configuration(settings: Settings) -> dict[str, Any]:
+    return {
+        # Unlike broker_url, these two are not overridden by another application's CELERY_BROKER_URL.
+        "broker_read_url": redis_url(settings),
+        "broker_write_url": redis_url(settings),
+        "broker_transport_options": {
+            "global_keyprefix": _KEY_PREFIX,
+            "socket_timeout": 5,
+            "socket_connect_timeout": 2,
+            "socket_keepalive": True,
+        },
+        "task_queues": QUEUES,
+        "task_default_queue": "ticks",
+        "task_ignore_result": True,
+        "task_publish_retry": False,
+    }
+
+
+def wake(backend: Backend, queue: str, task: str, *arguments: str, workers: int | None = None) -> None:
+    """Sends `task`; with `workers`, tops the queue up to that many messages.
+
+    It never fails, since the work is already in Postgres, where a sweep finds it.
+    """
+    try:
+        for _ in range(1 if workers is None else workers - backend.redis.llen(_KEY_PREFIX + queue)):
+            backend.celery.send_task(f"memory_workers.{task}", arguments, queue=queue, ignore_result=True)
+    except (Unavailable, OperationalError, RedisError) as error:
+        log.warning("wake-up lost", queue=queue, error=type(error).__name__)

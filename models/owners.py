@@ -1,0 +1,36 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from memory_workers.models.base import Base, Counter, Serial, Stamp
+
+
+class OwnerRow(Base):
+    """One user of one tenant. Whoever writes the user's rows locks this one first."""
+
+    __tablename__ = "owners"
+    __table_args__ = (UniqueConstraint("tenant", "user_id"),)
+
+    id: Mapped[Serial]
+    tenant: Mapped[str]
+    user_id: Mapped[str]
+    revision: Mapped[Counter]
+    """Grows with any change that a reader could see."""
+    facts_revision: Mapped[Counter]
+    epoch: Mapped[Counter]
+    """Grows when stored turns are rewritten or removed: work begun in an earlier epoch must not commit."""
+    open_runs: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+    """Run id to `text` and `at`: where each unfinished task stands, ready for a context."""
+    changed_at: Mapped[Stamp]
+    """When a turn last arrived or a fact last changed."""
+
+
+class TombstoneRow(Base):
+    """All that is left of an erased user."""
+
+    __tablename__ = "tombstones"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    erased_at: Mapped[datetime]
