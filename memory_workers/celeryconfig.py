@@ -1,0 +1,21 @@
+"""Celery's configuration, for workers and beat."""
+
+from memory_workers.queues import broker_configuration
+from memory_workers.settings import Settings
+
+_settings = Settings.load()
+globals().update(broker_configuration(_settings))
+
+broker_connection_retry_on_startup = True
+broker_connection_max_retries = None
+accept_content = ["json"]
+
+# Postgres knows what is owed, so a message needs no late acknowledgement and nobody needs its result.
+worker_prefetch_multiplier = 1
+worker_enable_remote_control = False
+worker_redirect_stdouts = False
+
+timezone = _settings.time_zone
+beat_schedule = {
+    "sweep": {"task": "memory_workers.sweep", "schedule": 1, "options": {"queue": "ticks", "expires": 5}},
+}

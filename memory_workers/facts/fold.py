@@ -1,0 +1,166 @@
+"""A slot's facts as a pure fold over its claims in the order said.
+
+Nothing here depends on when or how often a claim arrived, so neither do the facts.
+"""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from memory_workers.extraction.claims import Claim
+
+Extractor = Literal["rules", "model", "merge", "feedback", "person"]
+
+_IMPORTANCE_A_DOUBLING = 0.05
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Said(Claim):
+    """A claim with its place in the conversation."""
+
+    at: datetime
+    turn_id: int
+    single: bool
+    position: int = 0
+    event_id: str = ""
+    extractor: Extractor = "rules"
+    id: int = 0
+    fact_id: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Span:
+    """One value, for as long as it held without a break."""
+
+    support: list[Said]
+    valid_from: datetime
+    pending: bool = True
+    valid_to: datetime | None = None
+    successor: "Span | None" = None
+    retraction: Said | None = None
+    turn_ids: set[int] = field(default_factory=set)
+
+    @property
+    def first(self) -> Said:
+        return self.support[0]
+
+    @property
+    def state(self) -> Literal["active", "pending", "superseded"]:
+        return "superseded" if self.valid_to else "pending" if self.pending else "active"
+
+    def confidence(self, threshold: float) -> float:
+        """Each turn is independent evidence. A fact that was let in is at least at the gate."""
+        by_turn = {claim.turn_id: claim.confidence for claim in self.support}
+        combined = 1 - math.prod(1 - confidence for confidence in by_turn.values())
+        return round(combined if self.pending else max(combined, threshold), 4)
+
+    @property
+    def importance(self) -> float:
+        stated = max(claim.importance for claim in self.support)
+        return round(min(stated + _IMPORTANCE_A_DOUBLING * math.log2(len(self.turn_ids)), 1), 4)
+
+
+def fold(claims: Iterable[Said], threshold: float) -> list[Span]:
+    """The claims are one subject's, on one slot or on two that exclude each other. Spans come oldest first."""
+    ordered = sorted(_in_effect(claims), key=lambda claim: (claim.at, claim.turn_id, claim.position, claim.extractor))
+    # An operator may change how many values a slot has; the latest claim knows the present rule.
+    state = _Fold(threshold, single=bool(ordered) and ordered[-1].single)
+    for claim in ordered:
+        if claim.action == "assert":
+            state.support(claim)
+        elif claim.confidence >= threshold:
+            state.retract(claim)
+    return state.spans
+
+
+def _in_effect(claims: Iterable[Said]) -> list[Said]:
+    """One claim for each turn and value, where the model's reading of a turn replaces the rules'."""
+    distinct = {
+        (claim.turn_id, claim.extractor, claim.action, claim.slot, claim.key): claim
+        for claim in sorted(claims, key=lambda claim: claim.position)
+    }.values()
+    by_model = [claim for claim in distinct if claim.extractor == "model"]
+    reread_values = {(claim.turn_id, claim.key) for claim in by_model}
+    reread_slots = {claim.turn_id for claim in by_model if claim.single and claim.action == "assert"}
+    return [
+        claim
+        for claim in distinct
+        if claim.extractor != "rules"
+        or not (claim.turn_id in reread_slots or (claim.turn_id, claim.key) in reread_values)
+    ]
+
+
+class _Fold:
+    def __init__(self, threshold: float, single: bool) -> None:
+        self._threshold = threshold
+        self._single = single
+        self.spans: list[Span] = []
+        self._open: dict[tuple[str, str], Span] = {}
+        """The active and the pending, by slot and key."""
+        self._holder: dict[str, Span] = {}
+        """The active one among those that compete: all of a one-value slot, or a like and a dislike of one thing."""
+        self._corrected: dict[int, Span] = {}
+        """What a person retracted in each turn: the value asserted next in that turn is its successor."""
+
+    def support(self, claim: Said) -> None:
+        span = self._open.get((claim.slot, claim.key))
+        if span is None:
+            span = self._open[claim.slot, claim.key] = Span([], claim.at)
+            self.spans.append(span)
+        span.support.append(claim)
+        span.turn_ids.add(claim.turn_id)
+        if corrected := self._corrected.pop(claim.turn_id, None):
+            corrected.successor = span
+        holder = self._holder.get(self._contest(claim))
+        believed = claim.confidence >= self._threshold or len(span.turn_ids) > 1
+        if span.pending and believed and (holder is None or _may_override(claim, holder)):
+            if holder:
+                self._end(holder, claim.at)
+                holder.successor = span
+            span.pending, span.valid_from = False, claim.at
+            self._holder[self._contest(claim)] = span
+
+    def retract(self, claim: Said) -> None:
+        for span in self._named_by(claim):
+            if _may_override(claim, span):
+                self._end(span, claim.at)
+                span.retraction = claim
+                if claim.extractor == "person":
+                    self._corrected[claim.turn_id] = span
+
+    def _named_by(self, claim: Said) -> list[Span]:
+        if exact := self._open.get((claim.slot, claim.key)):
+            return [exact]
+        if claim.key and not self._single:
+            return []
+        return [
+            span
+            for (slot, key), span in self._open.items()
+            if slot == claim.slot and (not claim.key or names(claim.key, key) or names(key, claim.key))
+        ]
+
+    def _end(self, span: Span, at: datetime) -> None:
+        del self._open[span.first.slot, span.first.key]
+        if span.pending:
+            span.valid_to = span.valid_from  # it never held
+        else:
+            span.valid_to = at
+            del self._holder[self._contest(span.first)]
+
+    def _contest(self, claim: Said) -> str:
+        return "" if self._single else claim.key
+
+
+def _may_override(claim: Said, span: Span) -> bool:
+    """Only an explicit statement overrides a person's correction, and what feedback suggests overrides nothing said."""
+    if claim.extractor == "feedback":
+        return all(earlier.extractor == "feedback" for earlier in span.support)
+    return claim.explicit or all(earlier.extractor != "person" for earlier in span.support)
+
+
+def names(part: str, whole: str) -> bool:
+    """Whether one key is a shorter way to say another, as "xps 13" is for "dell xps 13"."""
+    return re.search(rf"(?<![a-z0-9]){re.escape(part)}(?![a-z0-9])", whole) is not None

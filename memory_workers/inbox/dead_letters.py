@@ -1,0 +1,90 @@
+"""What could not be processed: kept with its reason, to be looked at and replayed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, delete, func, select, true
+
+from memory_workers.backend import Backend
+from memory_workers.inbox.jobs import Owed, announce, owe
+from memory_workers.inbox.leases import Batch
+from memory_workers.models.bulk import insert_rows
+from memory_workers.models.inbox import DeadLetterRow
+from memory_workers.models.owners import OwnerRow
+from memory_workers.models.turns import TurnRow
+from memory_workers.owners import lock_owners, user_of
+
+INTAKE = "intake"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DeadLetter:
+    id: int
+    stage: str
+    reason: str
+    tenant: str | None
+    user_id: str | None
+    event_id: str | None
+    payload: str | None
+    """The masked event, if intake refused it. Such a letter cannot be replayed: publish a corrected event."""
+    created_at: datetime
+
+
+def bury(connection: Connection, batch: Batch) -> None:
+    reason = batch.last_error or "The worker died on each attempt."
+    letters = []
+    for job in batch.jobs:
+        user = user_of(connection, job.owner_id)
+        whose = {"owner_id": job.owner_id, "tenant": user.tenant, "user_digest": user.digest}
+        what = {"turn_id": job.turn and job.turn.id, "fact_id": job.fact_id}
+        letters.append({"stage": batch.stage, "reason": reason, **whose, **what})
+    insert_rows(connection, DeadLetterRow, letters)
+
+
+def count_dead_letters(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(DeadLetterRow)).scalar_one()
+
+
+def list_dead_letters(
+    connection: Connection, *, tenant: str | None = None, before: int | None = None, limit: int = 50
+) -> list[DeadLetter]:
+    """Newest first; of every tenant unless one is named."""
+    letter = DeadLetterRow
+    rows = connection.execute(
+        select(letter.id, letter.stage, letter.reason, letter.tenant, letter.payload, letter.created_at)
+        .add_columns(OwnerRow.user_id, TurnRow.event_id)
+        .outerjoin(OwnerRow, OwnerRow.id == letter.owner_id)
+        .outerjoin(TurnRow, TurnRow.id == letter.turn_id)
+        .where(_chosen(None, tenant), true() if before is None else letter.id < before)
+        .order_by(letter.id.desc())
+        .limit(limit)
+    )
+    return [DeadLetter(**row._asdict()) for row in rows]
+
+
+def replay(backend: Backend, ids: Sequence[int] | None = None, *, tenant: str | None = None) -> int:
+    """Puts these failed jobs, or all, back in the inbox. Returns how many."""
+    letter = DeadLetterRow
+    with backend.transaction() as connection:
+        waiting = select(OwnerRow.id).where(OwnerRow.id.in_(select(letter.owner_id).where(_chosen(ids, tenant))))
+        owners = lock_owners(connection, connection.scalars(waiting).all())
+        rows = connection.execute(
+            delete(letter)
+            .where(_chosen(ids, tenant), letter.owner_id.in_(owners))
+            .returning(letter.owner_id, letter.stage, letter.turn_id, letter.fact_id)
+        )
+        work = [Owed(**row._asdict(), tokens=200) for row in rows]
+        owe(connection, work)
+    announce(backend, work)
+    return len(work)
+
+
+def discard(backend: Backend, ids: Sequence[int] | None = None, *, tenant: str | None = None) -> int:
+    with backend.connect() as connection:
+        return connection.execute(delete(DeadLetterRow).where(_chosen(ids, tenant))).rowcount
+
+
+def _chosen(ids: Sequence[int] | None, tenant: str | None) -> ColumnElement[bool]:
+    by_id = true() if ids is None else DeadLetterRow.id.in_(ids)
+    return by_id if tenant is None else by_id & (DeadLetterRow.tenant == tenant)

@@ -1,0 +1,83 @@
+"""Owing work to a stage."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import Connection, text
+
+from memory_workers.backend import Backend
+from memory_workers.models.bulk import as_json
+from memory_workers.queues import wake
+
+StageName = Literal["rules", "embed", "model", "summary"]
+QUEUE_OF: dict[StageName, str] = {"rules": "rules", "embed": "embed", "model": "model", "summary": "rules"}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Owed:
+    owner_id: int
+    stage: StageName
+    turn_id: int | None = None
+    fact_id: str | None = None
+    tokens: int = 20
+    bulk: bool = False
+    queued_at: datetime | None = None
+    linger: float = 0
+    """Seconds to wait for more of this user's work, so that it shares a batch."""
+
+
+# A lease that is held or backing off keeps its time: new work must not cut either short.
+_OWE = text("""
+    WITH owed AS (
+        SELECT * FROM json_to_recordset(CAST(:owed AS json)) AS owed (
+            owner_id bigint, stage text, turn_id bigint, fact_id uuid, tokens int, bulk bool, queued_at timestamptz,
+            linger float
+        )
+    ), jobs AS (
+        INSERT INTO inbox (owner_id, stage, turn_id, fact_id, tokens, bulk, queued_at)
+        SELECT owner_id, stage, turn_id, fact_id, tokens, bulk, coalesce(queued_at, statement_timestamp()) FROM owed
+    )
+    INSERT INTO leases (owner_id, stage, bulk, due_at)
+    SELECT owner_id, stage, bool_and(bulk), statement_timestamp() + make_interval(secs => min(linger))
+    FROM owed GROUP BY owner_id, stage
+    ON CONFLICT (owner_id, stage) DO UPDATE
+    SET bulk = leases.bulk AND excluded.bulk,
+        due_at = CASE WHEN leases.attempts = 0 THEN least(leases.due_at, excluded.due_at) ELSE leases.due_at END
+""")
+_HURRY = text("""
+    UPDATE leases SET due_at = statement_timestamp()
+    WHERE (owner_id, stage) IN (
+        SELECT owner_id, stage FROM leases
+        WHERE stage = 'model' AND attempts = 0 AND due_at > statement_timestamp()
+          AND (CAST(:owner_ids AS bigint[]) IS NULL OR owner_id = ANY(:owner_ids))
+        FOR UPDATE SKIP LOCKED
+    )
+""")
+
+
+def estimate_tokens(words: str) -> int:
+    """Within a factor of two in either language, without loading the vocabulary."""
+    return len(words.encode()) // 4 + 8
+
+
+def owe(connection: Connection, work: Sequence[Owed]) -> None:
+    """The caller holds the owners' locks, and calls `announce` once it has committed."""
+    if work:
+        connection.execute(_OWE, {"owed": as_json(work)})
+
+
+def announce(backend: Backend, work: Sequence[Owed]) -> None:
+    """Wakes a worker for each stage with work that is due now. The sweep announces what lingers."""
+    for stage in {owed.stage for owed in work if not owed.linger}:
+        wake_stage(backend, stage)
+
+
+def wake_stage(backend: Backend, stage: StageName, workers: int = 1) -> None:
+    wake(backend, QUEUE_OF[stage], "work", stage, workers=workers)
+
+
+def stop_lingering(connection: Connection, owner_ids: Sequence[int] | None = None) -> int:
+    """Makes the model pass of these users, or of all, due now. Returns how many were lingering."""
+    return connection.execute(_HURRY, {"owner_ids": owner_ids and list(owner_ids)}).rowcount

@@ -1,0 +1,169 @@
+"""Claiming users' jobs under fenced leases, and giving them back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, text
+
+from memory_workers.inbox.jobs import StageName
+from memory_workers.owners import lock_owners
+from memory_workers.turns import TURN_COLUMNS, Turn
+
+
+class LeaseLost(Exception):
+    """Another worker has taken over, or something was forgotten meanwhile: the results must be dropped."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limits:
+    users: int
+    jobs: int
+    tokens: int
+    """For each user. A batch always takes one job, however large."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    id: int
+    owner_id: int
+    turn: Turn | None
+    fact_id: str | None
+    bulk: bool
+    queued_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Batch:
+    stage: StageName
+    fences: dict[int, int]
+    """By owner id, as are the epochs."""
+    epochs: dict[int, int]
+    jobs: list[Job]
+    attempt: int
+    last_error: str | None
+
+    @property
+    def turns(self) -> list[Turn]:
+        """Without those that were forgotten or deleted while they waited."""
+        return list({job.turn.id: job.turn for job in self.jobs if job.turn and job.turn.kind != "forgotten"}.values())
+
+
+# The attempt counts from the claim, so that a turn that kills its worker runs out of attempts too. A user whose last
+# attempt failed is claimed alone, and live work never shares a batch with an import.
+_CLAIM = text("""
+    WITH due AS MATERIALIZED (
+        SELECT owner_id, bulk, due_at, attempts FROM leases
+        WHERE stage = :stage AND due_at <= statement_timestamp()
+        ORDER BY bulk, due_at LIMIT :users FOR UPDATE SKIP LOCKED
+    ), head AS MATERIALIZED (SELECT * FROM due ORDER BY bulk, due_at LIMIT 1)
+    UPDATE leases
+    SET fence = nextval('fences'), attempts = attempts + 1, due_at = clock_timestamp() + make_interval(secs => :seconds)
+    WHERE stage = :stage AND owner_id = ANY(ARRAY(
+        SELECT due.owner_id FROM due, head
+        WHERE due.owner_id = head.owner_id OR (due.attempts + head.attempts = 0 AND due.bulk = head.bulk)
+    ))
+    RETURNING owner_id, fence, attempts, error
+""")
+_JOBS = text(f"""
+    SELECT o.id AS job_owner_id, o.epoch, job.id AS job_id, job.fact_id::text, job.bulk, job.queued_at, {TURN_COLUMNS}
+    FROM owners o
+    LEFT JOIN LATERAL (
+        SELECT *, sum(tokens) OVER (ORDER BY bulk, id) - tokens AS tokens_before FROM (
+            SELECT * FROM inbox WHERE owner_id = o.id AND stage = :stage ORDER BY bulk, id LIMIT :jobs
+        ) next
+    ) job ON job.tokens_before = 0 OR job.tokens_before + job.tokens <= :tokens
+    LEFT JOIN LATERAL (SELECT * FROM turns WHERE id = job.turn_id LIMIT 1) t ON true
+    WHERE o.id = ANY(:owner_ids) ORDER BY job.id
+""")
+_HELD = "stage = :stage AND owner_id = ANY(:owner_ids) AND fence = ANY(:fences)"
+_FINISH = text(f"""
+    WITH done AS (DELETE FROM inbox WHERE id = ANY(:job_ids))
+    DELETE FROM leases WHERE {_HELD}
+""")
+_REJOIN_QUEUE = text("""
+    INSERT INTO leases (owner_id, stage, bulk, due_at)
+    SELECT next.*, statement_timestamp() FROM unnest(CAST(:owner_ids AS bigint[])) AS served (id), LATERAL (
+        SELECT owner_id, stage, bulk FROM inbox WHERE owner_id = served.id AND stage = :stage ORDER BY bulk LIMIT 1
+    ) next
+""")
+_RELEASE = text(f"""
+    UPDATE leases
+    SET fence = NULL, attempts = attempts - :refund, error = coalesce(:error, error),
+        due_at = clock_timestamp() + make_interval(secs => :delay)
+    WHERE {_HELD}
+""")
+_RENEW = text("""
+    UPDATE leases SET due_at = clock_timestamp() + make_interval(secs => :seconds)
+    WHERE (owner_id, stage) IN (
+        SELECT owner_id, stage FROM leases WHERE owner_id = ANY(:owner_ids) AND fence = ANY(:fences)
+        FOR UPDATE SKIP LOCKED
+    )
+""")
+
+
+def batch_size(jobs: int, attempt: int) -> int:
+    """Each failure quarters the batch, until the turn that is to blame stands alone."""
+    return 1 if attempt > 4 else max(jobs >> 2 * (attempt - 1), 1)
+
+
+def back_off(attempt: int) -> float:
+    return min(0.25 * 2.0**attempt, 30)
+
+
+def claim(connection: Connection, stage: StageName, limits: Limits, seconds: float) -> Batch | None:
+    """Takes the next jobs of the users who have waited longest, live turns before imports."""
+    leases = connection.execute(_CLAIM, {"stage": stage, "users": limits.users, "seconds": seconds}).all()
+    if not leases:
+        return None
+    fences = {lease.owner_id: lease.fence for lease in leases}
+    jobs = batch_size(limits.jobs // len(leases), leases[0].attempts)
+    rows = connection.execute(
+        _JOBS, {"stage": stage, "owner_ids": list(fences), "jobs": jobs, "tokens": limits.tokens}
+    ).all()
+    return Batch(
+        stage=stage,
+        fences=fences,
+        epochs={row.job_owner_id: row.epoch for row in rows},
+        jobs=[
+            Job(
+                id=row.job_id,
+                owner_id=row.job_owner_id,
+                turn=Turn.from_row(row) if row.id else None,
+                fact_id=row.fact_id,
+                bulk=row.bulk,
+                queued_at=row.queued_at,
+            )
+            for row in rows
+            if row.job_id
+        ],
+        attempt=leases[0].attempts,
+        last_error=leases[0].error,
+    )
+
+
+def finish(connection: Connection, batch: Batch) -> None:
+    """Opens the transaction that stores a batch's results. A user with more jobs goes to the back of the queue."""
+    held = _held(batch)
+    if lock_owners(connection, batch.fences) != batch.epochs:
+        raise LeaseLost
+    if connection.execute(_FINISH, held | {"job_ids": [job.id for job in batch.jobs]}).rowcount != len(batch.fences):
+        raise LeaseLost
+    connection.execute(_REJOIN_QUEUE, held)
+
+
+def release(connection: Connection, batch: Batch, *, error: str | None = None) -> None:
+    """With an `error`, the attempt counts and the user backs off; without, the batch was not to blame."""
+    lock_owners(connection, batch.fences)
+    delay = back_off(batch.attempt) if error else 0
+    connection.execute(_RELEASE, _held(batch) | {"error": error, "refund": int(error is None), "delay": delay})
+
+
+def renew(connection: Connection, batches: Sequence[Batch], seconds: float) -> None:
+    owner_ids = [owner_id for batch in batches for owner_id in batch.fences]
+    fences = [fence for batch in batches for fence in batch.fences.values()]
+    connection.execute(_RENEW, {"owner_ids": owner_ids, "fences": fences, "seconds": seconds})
+
+
+def _held(batch: Batch) -> dict[str, object]:
+    return {"stage": batch.stage, "owner_ids": list(batch.fences), "fences": list(batch.fences.values())}

@@ -1,0 +1,26 @@
+"""Wakes workers for whatever is due: lost wake-ups, expired leases, ended back-offs and lingering batches."""
+
+from sqlalchemy import text
+
+from memory_workers.backend import Backend
+from memory_workers.inbox.jobs import wake_stage
+from memory_workers.inbox.pauses import read_pause
+
+_DUE = text("SELECT stage, count(*) AS users FROM leases WHERE due_at <= statement_timestamp() GROUP BY stage")
+
+# A woken worker goes on until nothing is due, so a stage never needs more wake-ups than the pool has threads.
+_MOST_WAKE_UPS = 512
+_USERS_A_WORKER = {"rules": 25, "embed": 8}
+
+
+def sweep(backend: Backend) -> int:
+    """Returns the number of users with work that is due."""
+    with backend.connect() as connection:
+        due = connection.execute(_DUE).all()
+    for stage, users in due:
+        pause = read_pause(backend.redis, stage)
+        if pause is None:
+            wake_stage(backend, stage, min(-(-users // _USERS_A_WORKER.get(stage, 1)), _MOST_WAKE_UPS))
+        elif not pause.in_force:
+            wake_stage(backend, stage)  # one call tries the provider before the whole pool does
+    return sum(row.users for row in due)

@@ -1,0 +1,68 @@
+"""Waiting until everything published so far has been processed."""
+
+import time
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import text
+
+from memory_workers.backend import Backend
+from memory_workers.broker import STREAMS
+from memory_workers.errors import Unavailable
+from memory_workers.inbox.jobs import QUEUE_OF, stop_lingering
+from memory_workers.inbox.sweeper import sweep
+
+_STAGES_OWING = text("""
+    SELECT name FROM unnest(CAST(:stages AS text[])) AS stages (name)
+    WHERE (SELECT queued_at FROM inbox WHERE stage = name ORDER BY queued_at LIMIT 1) <= :mark
+""")
+
+
+def wait_until_processed(backend: Backend, timeout: float) -> bool:
+    """Events published after the call do not hold it up. A server that is away at the deadline raises."""
+    progress = _Progress(backend)
+    deadline = time.monotonic() + timeout
+    return _until(progress.streams_drained, deadline) and _until(progress.inbox_drained, deadline)
+
+
+class _Progress:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._last_entries: dict[str, Any] | None = None
+        self._mark: datetime | None = None
+
+    def streams_drained(self) -> bool:
+        """Intake deletes an entry only once it is in the inbox."""
+        redis = self._backend.redis
+        if self._last_entries is None:
+            self._last_entries = {
+                stream: entry_id for stream in STREAMS for entry_id, _ in redis.xrevrange(stream, count=1) or ()
+            }
+        return not any(redis.xrange(stream, max=last, count=1) for stream, last in self._last_entries.items())
+
+    def inbox_drained(self) -> bool:
+        with self._backend.connect() as connection:
+            self._mark = self._mark or connection.scalar(text("SELECT clock_timestamp()"))
+            owing = connection.scalars(_STAGES_OWING, {"stages": list(QUEUE_OF), "mark": self._mark}).all()
+            # Hurrying the model while rules still hand it turns would split its batches.
+            hurried = "model" in owing and "rules" not in owing and stop_lingering(connection)
+        if hurried:
+            sweep(self._backend)
+        return not owing
+
+
+def _until(done: Callable[[], bool], deadline: float) -> bool:
+    interval = 0.005
+    while True:
+        last_try = time.monotonic() >= deadline
+        try:
+            if done():
+                return True
+        except Unavailable:
+            if last_try:
+                raise
+        if last_try:
+            return False
+        time.sleep(max(min(interval, deadline - time.monotonic()), 0))
+        interval = min(interval * 1.3, 0.05)

@@ -1,0 +1,28 @@
+"""What the rules and the model stage both do with what they read."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from memory_workers.backend import Backend
+from memory_workers.extraction.claims import Reading
+from memory_workers.facts.fold import Extractor
+from memory_workers.facts.store import store_readings
+from memory_workers.inbox.jobs import Owed
+from memory_workers.metrics import Series
+from memory_workers.turns import Turn
+
+Readings = Sequence[tuple[Turn, Reading]]
+
+
+def apply_readings(connection: Connection, backend: Backend, extractor: Extractor, readings: Readings) -> list[Owed]:
+    return store_readings(connection, backend.settings, extractor, readings)
+
+
+def count_readings(extractor: Extractor, readings: Readings) -> Counter[Series]:
+    counts: Counter[Series] = Counter()
+    for _, reading in readings:
+        counts["claims", extractor, "kept"] += len(reading.claims)
+        counts.update(("claims", extractor, refusal.reason) for refusal in reading.refusals)
+    return counts

@@ -1,0 +1,67 @@
+"""The first stage: rule facts, stored at once, and the work that the other stages then owe."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection
+
+from memory_workers.backend import Backend
+from memory_workers.extraction.rules import is_trivial, read_turn
+from memory_workers.extraction.slots import load_slots
+from memory_workers.inbox.jobs import Owed, StageName, estimate_tokens, stop_lingering
+from memory_workers.inbox.leases import Batch, Limits
+from memory_workers.inbox.neighbours import REACH, with_neighbours
+from memory_workers.settings import Settings
+from memory_workers.stages.readings import Readings, apply_readings, count_readings
+from memory_workers.stages.stage import Outcome, Stage
+from memory_workers.turns import Turn
+
+
+def read_by_rules(connection: Connection, settings: Settings, turns: Sequence[Turn]) -> Readings:
+    """Also reads again the turns just behind these: a question that arrives late gives meaning to its answer."""
+    slots, given = load_slots(settings.slots_file), {turn.id for turn in turns}
+    readings = []
+    for session in with_neighbours(connection, [turn for turn in turns if turn.kind == "turn"], after=REACH):
+        for index, turn in enumerate(session):
+            before = session[max(index - REACH, 0) : index]
+            if turn.kind == "turn" and turn.role == "user" and any(near.id in given for near in (*before, turn)):
+                readings.append((turn, read_turn(turn, before, slots)))
+    return readings
+
+
+def _prepare(backend: Backend, batch: Batch) -> Outcome:
+    with backend.connect() as connection:
+        readings = read_by_rules(connection, backend.settings, batch.turns)
+
+    def write(connection: Connection) -> list[Owed]:
+        if ended := [turn.owner_id for turn in batch.turns if turn.kind == "session_end"]:
+            stop_lingering(connection, ended)
+        embeddings = apply_readings(connection, backend, "rules", readings)
+        return [*embeddings, *_following(backend.settings, batch, ended)]
+
+    return Outcome(write, count_readings("rules", readings))
+
+
+def _following(settings: Settings, batch: Batch, ended: Sequence[int]) -> Iterator[Owed]:
+    for job in batch.jobs:
+        if turn := job.turn:
+            for stage in _stages_after_rules(settings, turn):
+                lingers = stage == "model" and job.owner_id not in ended
+                yield Owed(
+                    owner_id=job.owner_id,
+                    stage=stage,
+                    turn_id=turn.id,
+                    tokens=estimate_tokens(turn.content),
+                    bulk=job.bulk,
+                    queued_at=job.queued_at,
+                    linger=settings.llm_linger_seconds if lingers else 0,
+                )
+
+
+def _stages_after_rules(settings: Settings, turn: Turn) -> Iterator[StageName]:
+    if turn.searchable:
+        yield "embed"
+    if settings.llm_model and turn.kind == "turn" and turn.role == "user" and not is_trivial(turn.content):
+        yield "model"
+
+
+RULES = Stage(lambda _: Limits(users=50, jobs=400, tokens=50_000), _prepare)

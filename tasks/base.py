@@ -1,0 +1,47 @@
+"""What all tasks share: the process's connections, and what happens when a server is away."""
+
+import os
+import threading
+from typing import Any
+
+from celery import Task, signals
+
+from memory_workers.backend import Backend
+from memory_workers.errors import MemoryWorkersError
+from memory_workers.logs import describe, log
+from memory_workers.settings import Settings
+from memory_workers.stages.worker import Worker
+
+_workers: dict[int, Worker] = {}
+_creating = threading.Lock()
+
+
+def current_worker() -> Worker:
+    """By process id, so that a forked child never uses its parent's sockets."""
+    with _creating:
+        if os.getpid() not in _workers:
+            _workers[os.getpid()] = Worker(Backend(Settings.load()))
+        return _workers[os.getpid()]
+
+
+def current_backend() -> Backend:
+    return current_worker().backend
+
+
+class WakeUp(Task):  # type: ignore[type-arg]
+    """A task is never retried: its work stays owed in Postgres, and a sweep sends another."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return self.run(*args, **kwargs)
+        except MemoryWorkersError as error:
+            log.warning("task interrupted", task=self.name, error=str(error))
+        except Exception as error:  # noqa: BLE001 - Celery would log the message, which may quote a user
+            log.error("task failed", task=self.name, error=describe(error))
+        return 0
+
+
+@signals.worker_shutting_down.connect
+def _finish_the_batch_in_hand(**_: object) -> None:
+    if worker := _workers.get(os.getpid()):
+        worker.stopping.set()
