@@ -1,1 +1,19 @@
 """Long-term memory for chat assistants."""
+
+from memory_workers.client import Memory
+from memory_workers.errors import InvalidInput, MemoryWorkersError, Misconfigured, NotFound, Unavailable
+from memory_workers.results import Context, Fact, Hit
+from memory_workers.settings import Settings
+
+__all__ = [
+    "Context",
+    "Fact",
+    "Hit",
+    "InvalidInput",
+    "Memory",
+    "MemoryWorkersError",
+    "Misconfigured",
+    "NotFound",
+    "Settings",
+    "Unavailable",
+]

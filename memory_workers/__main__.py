@@ -1,0 +1,3 @@
+from memory_workers.cli import main
+
+main()

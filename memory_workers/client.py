@@ -1,0 +1,260 @@
+"""The Python interface. Each method imports what it needs, so that a process that only records stays small."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from memory_workers.backend import Backend
+from memory_workers.errors import InvalidInput
+from memory_workers.events import check_time, make_event
+from memory_workers.publisher import Publisher
+from memory_workers.results import Context, Fact, FactState, Hit
+from memory_workers.settings import Settings
+from memory_workers.users import DEFAULT_TENANT, User, check_id
+
+if TYPE_CHECKING:
+    from memory_workers.facts.queries import Explanation, Verdict
+    from memory_workers.recall import Recaller
+
+
+class _Shared:
+    """What the clients of all tenants in a process have in common."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.backend = Backend(settings)
+
+    @cached_property
+    def publisher(self) -> Publisher:
+        return Publisher(self.backend.redis, self.backend.settings)
+
+    @cached_property
+    def recaller(self) -> Recaller:
+        from memory_workers.recall import Recaller
+
+        return Recaller(self.backend)
+
+
+class Memory:
+    """One tenant's long-term memory. Make one for the process; it is safe to share between threads."""
+
+    def __init__(self, tenant: str = DEFAULT_TENANT, *, settings: Settings | None = None) -> None:
+        check_id("tenant", tenant)
+        self.tenant = tenant
+        self._shared = _Shared(settings or Settings.load())
+        self.backend = self._shared.backend
+
+    def for_tenant(self, tenant: str) -> Self:
+        """Another tenant's memory, on the same connections and caches."""
+        check_id("tenant", tenant)
+        other = copy.copy(self)
+        other.tenant = tenant
+        return other
+
+    def close(self) -> None:
+        self.backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Publishing
+
+    def record(
+        self,
+        user_id: str,
+        session_id: str,
+        role: str,
+        content: str,
+        event_id: str | None = None,
+        at: datetime | str | None = None,
+        speaker: str | None = None,
+    ) -> str:
+        """Publishes a turn in one round trip to Redis, and returns its event id."""
+        turn = {"role": role, "content": content, "event_id": event_id, "at": at, "speaker": speaker}
+        return self._publish(user_id=user_id, session_id=session_id, **turn)
+
+    def record_episode(
+        self,
+        user_id: str,
+        content: str,
+        *,
+        entities: Sequence[str] = (),
+        outcome: str | None = None,
+        session_id: str | None = None,
+        event_id: str | None = None,
+        at: datetime | str | None = None,
+    ) -> str:
+        """Publishes something that happened outside the chat, such as "refund approved, order 7731"."""
+        episode = {"content": content, "entities": entities, "outcome": outcome, "event_id": event_id, "at": at}
+        return self._publish(type="episode", user_id=user_id, session_id=session_id, **episode)
+
+    def feedback(
+        self,
+        user_id: str,
+        rating: str,
+        *,
+        context_id: str | None = None,
+        reply_id: str | None = None,
+        reason: str | None = None,
+        comment: str | None = None,
+        session_id: str | None = None,
+        event_id: str | None = None,
+        at: datetime | str | None = None,
+    ) -> str:
+        """Publishes a thumb `up` or `down` for the reply with event id `reply_id`, made from context `context_id`."""
+        about = {"context_id": context_id, "reply_id": reply_id, "session_id": session_id}
+        verdict = {"rating": rating, "reason": reason, "content": comment}
+        return self._publish(type="feedback", user_id=user_id, event_id=event_id, at=at, **about, **verdict)
+
+    def end_session(self, user_id: str, session_id: str) -> str:
+        """Says that the chat is over: its model pass waits no longer, and its window, summary and notes go."""
+        return self._publish(type="session_end", user_id=user_id, session_id=session_id)
+
+    def publish(self, events: Iterable[Mapping[str, Any]]) -> list[str]:
+        """Publishes events of any type, all or none, in this tenant whatever they say. Returns their ids."""
+        checked = []
+        for index, fields in enumerate(events):
+            try:
+                checked.append(make_event({**fields, "tenant": self.tenant} if isinstance(fields, Mapping) else fields))
+            except InvalidInput as error:
+                raise InvalidInput(f"Event {index + 1}: {error}") from None
+        return self._shared.publisher.publish(checked)
+
+    def wait(self, timeout: float = 60) -> bool:
+        """True once all that any client has published so far is extracted and searchable; False at the timeout."""
+        from memory_workers.inbox.waiting import wait_until_processed
+
+        return wait_until_processed(self.backend, timeout)
+
+    # Reading
+
+    def facts(
+        self,
+        user_id: str,
+        history: bool = False,
+        *,
+        as_of: datetime | str | None = None,
+        state: FactState | None = None,
+        session_id: str | None = None,
+    ) -> list[Fact]:
+        """The active facts, oldest first; or all of them, those that held at a past time, or those in one state.
+
+        A fact that holds in one chat only is listed with that `session_id`, and in the history.
+        """
+        from memory_workers.facts.queries import list_facts
+
+        user, moment = self._user(user_id), _time("as_of", as_of)
+        with self.backend.connect() as connection:
+            return list_facts(connection, user, history=history, as_of=moment, state=state, session_id=session_id)
+
+    def search(
+        self,
+        user_id: str,
+        query: str,
+        limit: int = 10,
+        *,
+        kind: str | None = None,
+        slot: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        session_id: str | None = None,
+    ) -> list[Hit]:
+        """The facts, turns and episodes that answer the query, best first."""
+        return self._shared.recaller.search(
+            self._user(user_id),
+            query,
+            limit=limit,
+            kind=kind,
+            slot=slot,
+            since=_time("since", since),
+            until=_time("until", until),
+            session_id=session_id,
+        )
+
+    def context(
+        self,
+        user_id: str,
+        query: str,
+        session_id: str | None = None,
+        budget: int | None = None,
+        *,
+        knowledge: Sequence[Any] = (),
+        explain: bool = False,
+        debug: bool = False,
+    ) -> Context:
+        """What the next prompt should know, within `budget` tokens (4,500 unless the settings say otherwise)."""
+        return self._shared.recaller.context(
+            self._user(user_id),
+            query,
+            session_id=session_id,
+            budget=budget,
+            knowledge=knowledge,
+            explain=explain,
+            debug=debug,
+        )
+
+    def explain(self, fact_id: str) -> Explanation:
+        """A fact with the words that it came from, who read them, and every change to it."""
+        from memory_workers.facts.queries import explain_fact
+
+        with self.backend.connect() as connection:
+            return explain_fact(connection, self.tenant, fact_id)
+
+    def why(self, event_id: str, user_id: str | None = None) -> list[Verdict]:
+        """What was kept or refused from an event: one verdict for each user who has an event with this id."""
+        from memory_workers.facts.queries import explain_event
+
+        with self.backend.connect() as connection:
+            return explain_event(connection, self.tenant, event_id, user_id)
+
+    # Editing
+
+    def remember(
+        self,
+        user_id: str,
+        text: str,
+        *,
+        slot: str | None = None,
+        speaker: str | None = None,
+        session_id: str | None = None,
+    ) -> list[Fact]:
+        """Stores and pins a statement now, or with `slot`, a value of that slot. `session_id` confines it to a chat."""
+        from memory_workers.facts import edits
+
+        return edits.remember(
+            self.backend, self._user(user_id), text, slot=slot, speaker=speaker, session_id=session_id
+        )
+
+    def correct(self, user_id: str, fact_id: str, value: str) -> Fact:
+        """Supersedes a fact with another value, and returns the new fact."""
+        from memory_workers.facts import edits
+
+        return edits.correct(self.backend, self._user(user_id), fact_id, value)
+
+    def confirm(self, user_id: str, fact_id: str) -> Fact:
+        """Vouches for a fact, which activates a pending, expired or archived one."""
+        from memory_workers.facts import edits
+
+        return edits.confirm(self.backend, self._user(user_id), fact_id)
+
+    def reject(self, user_id: str, fact_id: str) -> Fact:
+        """Ends a fact that is not true. It stays in the history; `forget` removes it."""
+        from memory_workers.facts import edits
+
+        return edits.reject(self.backend, self._user(user_id), fact_id)
+
+    def _user(self, user_id: str | int) -> User:
+        return User(self.tenant, str(user_id) if isinstance(user_id, int) else user_id)
+
+    def _publish(self, **fields: object) -> str:
+        return self._shared.publisher.publish([make_event(fields | {"tenant": self.tenant})])[0]
+
+
+def _time(name: str, moment: datetime | str | None) -> datetime | None:
+    return None if moment is None else check_time(name, moment)

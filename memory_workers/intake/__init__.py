@@ -1,0 +1,1 @@
+"""From the Redis streams to the Postgres inbox: validate, mask, commit, and only then acknowledge."""

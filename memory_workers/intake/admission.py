@@ -1,0 +1,122 @@
+"""Stores a batch of stream entries, in one transaction. Doing so twice changes nothing."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection
+
+from memory_workers.backend import Backend
+from memory_workers.inbox.dead_letters import INTAKE
+from memory_workers.inbox.jobs import Owed, announce, estimate_tokens, owe
+from memory_workers.intake.entries import Arrival, Entry, Reject, read_entry, without_our_blocks
+from memory_workers.intake.questions import questions_before
+from memory_workers.masking import Masker
+from memory_workers.metrics import Series, report
+from memory_workers.models.bulk import insert_rows
+from memory_workers.models.inbox import DeadLetterRow
+from memory_workers.models.turns import TurnRow
+from memory_workers.owners import ensure_owners, erasure_times
+from memory_workers.sessions.window import WindowWriter
+from memory_workers.users import User
+
+_UNLESS_STORED = "ON CONFLICT (owner_id, event_id) DO NOTHING RETURNING id, owner_id, event_id"
+_DETAILS = ("entities", "outcome", "rating", "reason", "context_id", "reply_id")
+
+
+def admit(backend: Backend, entries: Sequence[Entry]) -> None:
+    read = [read_entry(entry) for entry in entries]
+    store(backend, [item for item in read if isinstance(item, Arrival)], [i for i in read if isinstance(i, Reject)])
+
+
+def store(backend: Backend, arrivals: Sequence[Arrival], rejects: Sequence[Reject]) -> None:
+    questions = questions_before(backend, arrivals)
+    masked = [
+        (arrival, _turn_row(backend.masker, arrival, questions.get(arrival.entry.id, ""))) for arrival in arrivals
+    ]
+    letters = [(item, _letter_row(backend.masker, item)) for item in rejects]
+    with backend.transaction() as connection:
+        users = {arrival.user for arrival in arrivals} | {item.user for item in rejects if item.user}
+        erased = erasure_times(connection, users)
+        admitted = [(arrival, row) for arrival, row in masked if not _from_before_erasure(arrival, erased)]
+        kept_letters = [row for item, row in letters if not _from_before_erasure(item, erased)]
+        insert_rows(connection, DeadLetterRow, kept_letters, "ON CONFLICT (entry) DO NOTHING")
+        work = _store_turns(connection, backend, admitted) if admitted else []
+    announce(backend, work)
+    outcomes: Counter[Series] = Counter()
+    outcomes["events", "stored"] = len(work)
+    outcomes["events", "duplicate"] = len(admitted) - len(work)
+    outcomes["events", "erased"] = len(arrivals) - len(admitted)
+    outcomes["events", "invalid"] = len(rejects)
+    report(backend.redis, outcomes)
+
+
+def _store_turns(
+    connection: Connection, backend: Backend, admitted: Sequence[tuple[Arrival, dict[str, Any]]]
+) -> list[Owed]:
+    owners = ensure_owners(connection, [arrival.user for arrival, _ in admitted])
+    rows = [row | {"owner_id": owners[arrival.user]} for arrival, row in admitted]
+    first = {(owners[arrival.user], arrival.event_id): arrival for arrival, _ in reversed(admitted)}
+    new = [(row, first[row.owner_id, row.event_id]) for row in insert_rows(connection, TurnRow, rows, _UNLESS_STORED)]
+    work = [
+        Owed(
+            owner_id=row.owner_id,
+            stage="rules",
+            turn_id=row.id,
+            tokens=estimate_tokens(arrival.event.content),
+            bulk=arrival.entry.bulk,
+        )
+        for row, arrival in new
+    ]
+    owe(connection, work)
+    _fill_windows(backend, [arrival for _, arrival in new])
+    return work
+
+
+def _fill_windows(backend: Backend, arrivals: Sequence[Arrival]) -> None:
+    """For raw publishers. It happens under the owners' locks, so that it cannot undo a forgetting."""
+    writer, pipeline = WindowWriter(backend.redis, backend.settings), backend.redis.pipeline(transaction=False)
+    for arrival in arrivals:
+        if arrival.event.type == "turn" and not (arrival.entry.bulk or arrival.entry.windowed):
+            writer.add(arrival.event, pipeline=pipeline)
+    pipeline.execute()
+
+
+def _from_before_erasure(item: Arrival | Reject, erased: Mapping[User, datetime]) -> bool:
+    if item.user is None or item.user not in erased:
+        return False
+    published = item.entry.published_at
+    return (min(item.at, published) if isinstance(item, Arrival) else published) <= erased[item.user]
+
+
+def _turn_row(masker: Masker, arrival: Arrival, question: str) -> dict[str, Any]:
+    event = arrival.event
+    details = {name: value for name in _DETAILS if (value := getattr(event, name))}
+    content = without_our_blocks(event.content)
+    if event.type == "episode":  # what it is about must be found by its words too
+        mentions = [*details.pop("entities", ()), details.pop("outcome", "")]
+        if unsaid := [mention for mention in mentions if mention not in content]:
+            content += f" ({'; '.join(unsaid)})"
+    return {
+        "event_id": arrival.event_id,
+        "session_id": event.session_id,
+        "kind": event.type,
+        "role": event.role or "system",
+        "speaker": event.speaker,
+        "content": masker.mask(content, question),
+        "details": details if event.type == "feedback" else None,
+        "at": arrival.at,
+        "utc_offset": int((arrival.at.utcoffset() or timedelta()).total_seconds()),
+    }
+
+
+def _letter_row(masker: Masker, item: Reject) -> dict[str, Any]:
+    return {
+        "stage": INTAKE,
+        "reason": item.reason,
+        "tenant": item.user and item.user.tenant,
+        "user_digest": item.user and item.user.digest,
+        "entry": f"{item.entry.stream}/{item.entry.id}",
+        "payload": masker.mask(item.payload),
+    }

@@ -1,0 +1,88 @@
+"""Reading one stream entry: a dated event, or the reason why it is none. Pure."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import msgspec
+
+from memory_workers.broker import BULK_STREAM
+from memory_workers.errors import InvalidInput
+from memory_workers.events import EARLIEST, Event, decode_payload, parse_event
+from memory_workers.text import clean
+from memory_workers.users import DEFAULT_TENANT, User
+
+# Clocks differ a little. A time further ahead is a mistake, and would let one value outlast all that is said till then.
+_CLOCK_SKEW = timedelta(minutes=2)
+_LONGEST_KEPT_PAYLOAD = 20_000
+_BLOCK_OPENING, _BLOCK_CLOSING = "<memory>", "</memory>"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    stream: str
+    id: str
+    payload: bytes | None
+    windowed: bool = False
+    """The publisher has put it in its session's window already."""
+
+    @property
+    def bulk(self) -> bool:
+        return self.stream == BULK_STREAM
+
+    @property
+    def published_at(self) -> datetime:
+        """An entry id is a millisecond and a sequence number, which here keeps one millisecond's entries in order."""
+        milliseconds, sequence = map(int, self.id.split("-"))
+        return EARLIEST + timedelta(milliseconds=milliseconds, microseconds=min(sequence, 999))
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    entry: Entry
+    event: Event
+    user: User
+    event_id: str
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Reject:
+    entry: Entry
+    reason: str
+    user: User | None
+    payload: str
+
+
+def read_entry(entry: Entry) -> Arrival | Reject:
+    try:
+        if entry.payload is None:
+            raise InvalidInput("The entry has no `event` field.")
+        event = parse_event(entry.payload)
+    except InvalidInput as error:
+        return reject(entry, str(error))
+    published = entry.published_at
+    at = event.at if event.at and event.at <= published + _CLOCK_SKEW else published
+    if event.at:
+        at = at.astimezone(event.at.tzinfo)
+    event_id = event.event_id or f"{'bulk' if entry.bulk else 'live'}-{entry.id}"
+    return Arrival(entry, msgspec.structs.replace(event, event_id=event_id, at=at), event.user, event_id, at)
+
+
+def reject(entry: Entry, reason: str) -> Reject:
+    """Whose it is and what it says are kept as far as they can be read, so that masking and erasure can reach it."""
+    user, readable = None, (entry.payload or b"").decode(errors="replace")
+    try:
+        fields = decode_payload(entry.payload or b"")
+        readable = json.dumps(fields, ensure_ascii=False)  # no escapes for a secret to hide behind
+        user = User(str(fields.get("tenant") or DEFAULT_TENANT), str(fields["user_id"]))
+    except (InvalidInput, RecursionError, AttributeError, KeyError):
+        pass
+    return Reject(entry, reason, user, clean(readable[:_LONGEST_KEPT_PAYLOAD]))
+
+
+def without_our_blocks(content: str) -> str:
+    """A context block that comes back inside a turn is not stored: it would feed on itself and outlive forgetting."""
+    before, _, rest = content.partition(_BLOCK_OPENING)
+    _, closed, after = rest.rpartition(_BLOCK_CLOSING)
+    return before + after if closed else content

@@ -1,0 +1,62 @@
+"""The intake process. Any number of copies may run."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from redis import ResponseError
+from sqlalchemy import text
+
+from memory_workers.backend import Backend
+from memory_workers.broker import BULK_STREAM, LIVE_STREAM, STREAMS, open_broker
+from memory_workers.errors import MemoryWorkersError
+from memory_workers.intake.admission import admit, store
+from memory_workers.intake.entries import Entry, reject
+from memory_workers.intake.streams import Consumer, remove
+from memory_workers.logs import describe, log
+from memory_workers.metrics import report
+
+_ROUND_SECONDS = 1
+_RULES_FAR_BEHIND = text("SELECT EXISTS (SELECT FROM inbox WHERE stage = 'rules' OFFSET 2000)")
+
+
+def run_intake(backend: Backend, stop: threading.Event) -> None:
+    consumer = Consumer(open_broker(backend.settings, timeout=10))
+    while not stop.is_set():
+        try:
+            consumer.join()
+            while not stop.is_set():
+                _round(backend, consumer)
+        except (MemoryWorkersError, ResponseError) as error:  # a flushed Redis has lost the group: join again
+            log.warning("intake interrupted", error=describe(error))
+            stop.wait(_ROUND_SECONDS)
+
+
+def _round(backend: Backend, consumer: Consumer) -> None:
+    with backend.connect() as connection:  # also keeps entries unread, and intake unhealthy, while Postgres is away
+        streams = (LIVE_STREAM,) if connection.scalar(_RULES_FAR_BEHIND) else (LIVE_STREAM, BULK_STREAM)
+    report(backend.redis, Counter(), alive="intake", at=time.time())
+    for stream in STREAMS:
+        while abandoned := consumer.take_over(stream):
+            _take_in(backend, abandoned)
+        consumer.dismiss_departed(stream)
+    ends = time.monotonic() + _ROUND_SECONDS
+    while (left := ends - time.monotonic()) > 0:
+        for batch in consumer.read(streams, int(left * 1000) + 1):
+            _take_in(backend, batch)
+
+
+def _take_in(backend: Backend, entries: Sequence[Entry]) -> None:
+    try:
+        admit(backend, entries)
+    except MemoryWorkersError:
+        raise
+    except Exception as error:  # noqa: BLE001 - one entry that we cannot store must not stop those behind it
+        if len(entries) > 1:
+            for entry in entries:
+                _take_in(backend, [entry])
+            return
+        log.error("entry not stored", entry=entries[0].id, error=describe(error))
+        store(backend, [], [reject(entries[0], f"It could not be stored: {describe(error)}.")])
+    remove(backend.redis, entries)

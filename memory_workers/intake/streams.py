@@ -1,0 +1,70 @@
+"""Reading the streams as a consumer group."""
+
+import os
+import socket
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from redis import ResponseError
+
+from memory_workers.broker import STREAMS, Broker
+from memory_workers.intake.entries import Entry
+
+GROUP = "intake"
+BATCH = 250
+
+# Taking over from a reader that is merely slow is harmless, since storing an entry twice changes nothing.
+_ABANDONED_MILLISECONDS = 3000
+_DEPARTED_MILLISECONDS = 60_000
+
+
+class Consumer:
+    def __init__(self, redis: Broker) -> None:
+        self._redis = redis
+        self._name = f"{socket.gethostname()}-{os.getpid()}"
+
+    def join(self) -> None:
+        for stream in STREAMS:
+            try:
+                self._redis.xgroup_create(stream, GROUP, id="0", mkstream=True)
+            except ResponseError as error:
+                if "BUSYGROUP" not in str(error):
+                    raise
+
+    def read(self, streams: Sequence[str], block_milliseconds: int) -> list[list[Entry]]:
+        """A batch of new entries from each stream that has any."""
+        reply: Any = self._redis.xreadgroup(GROUP, self._name, dict.fromkeys(streams, ">"), BATCH, block_milliseconds)
+        return [_entries(stream.decode(), entries) for stream, entries in reply]
+
+    def take_over(self, stream: str) -> list[Entry]:
+        """Entries that were read and never acknowledged, by a reader that died or by this one during an outage."""
+        _, entries, *_ = self._redis.xautoclaim(stream, GROUP, self._name, _ABANDONED_MILLISECONDS, count=BATCH)
+        return _entries(stream, entries)
+
+    def dismiss_departed(self, stream: str) -> None:
+        for consumer in self._redis.xinfo_consumers(stream, GROUP):
+            if not consumer["pending"] and consumer["idle"] > _DEPARTED_MILLISECONDS:
+                self._redis.xgroup_delconsumer(stream, GROUP, consumer["name"])
+
+
+def remove(redis: Broker, entries: Sequence[Entry]) -> None:
+    pipeline = redis.pipeline()
+    for stream in STREAMS:
+        if ids := [entry.id for entry in entries if entry.stream == stream]:
+            pipeline.xack(stream, GROUP, *ids)
+            pipeline.xdel(stream, *ids)
+    pipeline.execute()
+
+
+def waiting_entries(redis: Broker) -> Iterator[list[Entry]]:
+    """Everything on the streams now, read or not, in batches."""
+    for stream in STREAMS:
+        for last in _entries(stream, redis.xrevrange(stream, count=1)):
+            start = "-"
+            while batch := _entries(stream, redis.xrange(stream, start, last.id, BATCH)):
+                yield batch
+                start = f"({batch[-1].id}"
+
+
+def _entries(stream: str, reply: Any) -> list[Entry]:
+    return [Entry(stream, id_.decode(), fields.get(b"event"), b"windowed" in fields) for id_, fields in reply]

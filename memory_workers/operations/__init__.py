@@ -1,0 +1,1 @@
+"""Jobs that cut across the features: health, diagnosis, reprocessing."""

@@ -1,0 +1,55 @@
+"""Putting events on the streams."""
+
+import secrets
+import time
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from memory_workers.broker import BULK_STREAM, LIVE_STREAM, Broker
+from memory_workers.errors import Unavailable
+from memory_workers.events import Event
+from memory_workers.sessions.window import WindowWriter
+from memory_workers.settings import Settings
+
+_MOST_BULK_WAITING = 5000
+
+
+class Publisher:
+    def __init__(self, redis: Broker, settings: Settings) -> None:
+        self._redis = redis
+        self._window = WindowWriter(redis, settings)
+        self._patience = settings.stalled_after_seconds
+
+    def publish(self, events: Sequence[Event]) -> list[str]:
+        """Publishes all or none, and puts the turns in their windows. Returns the event ids."""
+        events = [_identified(event) for event in events]
+        pipeline = self._redis.pipeline() if len(events) > 1 else None
+        for event in events:
+            payload = msgspec.json.encode(event)
+            if event.type == "turn":
+                self._window.add(event, publish=payload, pipeline=pipeline)
+            else:
+                (pipeline or self._redis).xadd(LIVE_STREAM, {"event": payload})
+        if pipeline:
+            pipeline.execute()
+        return [str(event.event_id) for event in events]
+
+    def publish_bulk(self, events: Sequence[Event], on_wait: Callable[[], object] = lambda: None) -> None:
+        """For imports, which yield to live turns. Waits while the workers are far behind."""
+        waiting, deadline = None, 0.0
+        while (length := self._redis.xlen(BULK_STREAM)) > _MOST_BULK_WAITING:
+            if length != waiting:
+                waiting, deadline = length, time.monotonic() + self._patience
+            elif time.monotonic() > deadline:
+                raise Unavailable("The import has stopped moving. See `memory-workers status`, then run it again.")
+            on_wait()
+            time.sleep(0.1)
+        pipeline = self._redis.pipeline(transaction=False)
+        for event in events:
+            pipeline.xadd(BULK_STREAM, {"event": msgspec.json.encode(_identified(event))})
+        pipeline.execute()
+
+
+def _identified(event: Event) -> Event:
+    return event if event.event_id else msgspec.structs.replace(event, event_id=secrets.token_hex(12))

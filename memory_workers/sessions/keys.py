@@ -1,0 +1,34 @@
+"""Where a session lives in Redis."""
+
+import hashlib
+from typing import NamedTuple
+
+from memory_workers.broker import NAMESPACE
+from memory_workers.users import User
+
+
+class SessionKeys(NamedTuple):
+    order: str
+    """Sorted set: the window's event ids, by the microsecond said."""
+    turns: str
+    """Hash: event id to the turn as typed."""
+    summary: str
+    notes: str
+    """Hash: note id to the note."""
+
+    @classmethod
+    def of(cls, user: User, session_id: str) -> "SessionKeys":
+        return cls.under(session_stem(user, session_id))
+
+    @classmethod
+    def under(cls, stem: str) -> "SessionKeys":
+        return cls(f"{stem}:order", f"{stem}:turns", f"{stem}:summary", f"{stem}:notes")
+
+
+def sessions_key(user: User) -> str:
+    """Sorted set: the stems of the user's live sessions, by when they expire. Forgetting needs no scan."""
+    return f"{NAMESPACE}sessions:{user.digest}"
+
+
+def session_stem(user: User, session_id: str) -> str:
+    return f"{NAMESPACE}session:{user.digest}:{hashlib.sha256(session_id.encode()).hexdigest()[:24]}"
