@@ -1,0 +1,200 @@
+"""Splits a turn into clauses, and says of each whose it is and whether it states anything."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from memory_workers.extraction.claims import USER
+from memory_workers.extraction.heads import Head, Who, read_head
+from memory_workers.extraction.passages import Borrowed, borrowed_passages
+from memory_workers.extraction.phrases import words
+from memory_workers.text import HAN, fold
+from memory_workers.turns import Turn
+
+Mood = Literal["statement", "question", "hypothetical", "plan", "past", "today_only", "venting"] | Borrowed
+
+_SENTENCE = re.compile(
+    r"""(?: [^.!?。;\n]++
+          | (?<=\w)\.(?=[a-z0-9])(?!i\ |im\ |i'|my\ )  # node.js, 3.5
+          | (?<=\b(?:st|mr|ms|dr))\. | (?<=\bno)\.(?=\ ?[a-z-]{0,4}\d) | (?<=\ )\.(?=net)
+        )++ [.!?。;\n]*""",
+    re.VERBOSE,
+)
+_PAUSE = re.compile(
+    rf"""(?: (?!(?<=\d)[,:]\d) [,:~…—()|\t\U0001f300-\U0001faff\u2600-\u27bf] | \ [-–]\ (?!\d)
+           | (?<=[{HAN}])(?<![是叫在为到对和号])\ (?=[{HAN}]) | (?<=[{HAN}])\ (?=\ )
+         )+""",
+    re.VERBOSE,
+)
+_WORD = re.compile(r"\w")
+_LONGEST_READ = 400
+_NO_HEAD = Head("unsaid", "", frozenset(), "", 0)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Clause:
+    start: int
+    end: int
+    text: str
+    """As typed: `turn.content[start:end]`."""
+    folded: str
+    sentence: int
+    """Clauses of one sentence share this number."""
+    who: Who
+    """As said, or carried over from the clause before. `head.who` is only what was said."""
+    subject: str
+    """"user" or the turn's speaker, unless the clause is about another person: then the words for that person."""
+    mood: Mood
+    head: Head
+
+    @property
+    def negated(self) -> bool:
+        return "negation" in self.head.marks
+
+    @property
+    def hedged(self) -> bool:
+        return "hedge" in self.head.marks or bool(words("hedge_after").search(self.folded[-40:]))
+
+    @property
+    def session_only(self) -> bool:
+        return bool(words("for_now").search(self.folded[:_LONGEST_READ]))
+
+    @property
+    def refusal(self) -> str:
+        """Why the clause states no present, lasting fact, or "". Its subject and negation are judged apart."""
+        return "" if self.mood == "statement" else self.mood
+
+
+def clauses_of(turn: Turn, before: Sequence[Turn] = ()) -> list[Clause]:
+    """The clauses of a turn, in order. A quoted or pasted passage is one clause."""
+    folded = fold(turn.content)
+    speaker = turn.speaker or USER
+    clauses: list[Clause] = []
+    position = 0
+    for start, end, kind in [*borrowed_passages(folded, before), (len(folded), len(folded), None)]:
+        for sentence in _SENTENCE.finditer(folded, position, start):
+            _add_sentence(clauses, sentence, turn.content, speaker)
+        if kind and start < end:
+            text, number = turn.content[start:end], len(clauses)
+            clauses.append(
+                Clause(
+                    start=start,
+                    end=end,
+                    text=text,
+                    folded=folded[start:end],
+                    sentence=number,
+                    who="unsaid",
+                    subject=speaker,
+                    mood=kind,
+                    head=_NO_HEAD,
+                )
+            )
+        position = end
+    return clauses
+
+
+def _add_sentence(clauses: list[Clause], sentence: re.Match[str], content: str, speaker: str) -> None:
+    folded, number = sentence.string, len(clauses)
+    body = sentence[0].rstrip(".!?。;\n")
+    spans = list(_spans(body, sentence.start()))
+    for start, end in spans:
+        text = folded[start : min(end, start + _LONGEST_READ)]
+        head = read_head(text)
+        previous = clauses[-1] if clauses else None
+        same_sentence = previous is not None and previous.sentence == number
+        who, subject = _subject(head, text, previous, same_sentence, speaker)
+        asked = end == spans[-1][1] and "?" in sentence[0][len(body) :]
+        mood = _mood(head, text, asked, previous if same_sentence else None)
+        clauses.append(
+            Clause(
+                start=start,
+                end=end,
+                text=content[start:end],
+                folded=folded[start:end],
+                sentence=number,
+                who=who,
+                subject=subject,
+                mood=mood,
+                head=head,
+            )
+        )
+
+
+def _spans(sentence: str, offset: int) -> Iterator[tuple[int, int]]:
+    position = 0
+    for left, right in [*(pause.span() for pause in _PAUSE.finditer(sentence)), (len(sentence), len(sentence))]:
+        part = sentence[position:left]
+        cuts = _cuts(part)
+        for start, end in zip(cuts, [*cuts[1:], len(part)], strict=True):
+            piece = part[start:end]
+            if _WORD.search(piece):
+                base = offset + position + start
+                yield base + len(piece) - len(piece.lstrip()), base + len(piece.rstrip())
+        position = right
+
+
+def _cuts(part: str) -> list[int]:
+    """Where a new clause starts with no punctuation before it."""
+    cuts = [0]
+    for opening in words("opens_clause").regex_for(part).finditer(part):
+        earlier = part[max(cuts[-1], opening.start() - 60) : opening.start()].rstrip()
+        if not earlier or words("governs").search(earlier[-24:]):
+            continue
+        head = read_head(earlier)
+        if head.end < len(earlier):
+            cuts.append(opening.start())
+    return cuts
+
+
+def _subject(head: Head, text: str, previous: Clause | None, same_sentence: bool, speaker: str) -> tuple[Who, str]:
+    if head.who == "person":
+        return "person", head.subject.strip()
+    if head.who != "unsaid" or previous is None:
+        return head.who, speaker
+    if previous.who == "person" and (same_sentence or not text.isascii()):
+        return "person", previous.subject
+    if not same_sentence:
+        return "unsaid", speaker
+    if not text.startswith(("and ", "but ")):
+        earlier = previous.folded[previous.head.end : _LONGEST_READ]
+        if (named := words("somebody").search(earlier)) and not words("together").search(earlier):
+            return "person", named[0]
+    return ("unsaid" if previous.who == "assistant" else previous.who), speaker
+
+
+def _mood(head: Head, text: str, asked: bool, previous: Clause | None) -> Mood:
+    predicate = head.verb + text[head.end :]
+    if words("echo").match(text.lstrip("-*• ")):
+        return "memory_echo"
+    if "condition" in head.marks or words("wishful").search(text) or _continues(previous, "hypothetical", head, text):
+        return "hypothetical"
+    if "polite" not in head.marks and (asked or _is_question(head, text)):
+        return "question"
+    if words("venting").match(predicate):
+        return "venting"
+    if "standing" not in head.marks and ("future" in head.marks or words("future_time").search(text)):
+        return "plan"
+    if "past" in head.marks or words("past_time").search(text):
+        return "past"
+    if "today" in head.marks or words("today_time").search(text) or words("passing").match(predicate):
+        return "today_only"
+    carried: tuple[Mood, ...] = ("plan", "past", "today_only")
+    return next((mood for mood in carried if _continues(previous, mood, head, text)), "statement")
+
+
+def _is_question(head: Head, text: str) -> bool:
+    if head.who == "unsaid" and words("inversion").match(text, 0):
+        return True
+    return bool((head.who == "unsaid" and words("asking").match(text, head.end)) or words("asks").search(text))
+
+
+def _continues(previous: Clause | None, mood: Mood, head: Head, text: str) -> bool:
+    """Whether the mood of the clause before, in the same sentence, holds for this one too."""
+    if previous is None or previous.mood != mood or words("turns_to_now").search(text[: head.end + 12]):
+        return False
+    if mood == "hypothetical":
+        return not words("aside").search(previous.folded[:_LONGEST_READ])
+    if previous.head.end >= len(previous.folded) or words("sets_time").match(previous.folded):
+        return True
+    return head.who == "unsaid" and mood in previous.head.marks | {"plan" if "future" in previous.head.marks else ""}

@@ -1,0 +1,93 @@
+"""Finds the parts of a turn that are not the speaker's own words."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from memory_workers.extraction.phrases import words
+from memory_workers.text import fold
+from memory_workers.turns import Turn
+
+Borrowed = Literal["quoted", "pasted", "code", "role_play", "translation", "memory_echo"]
+
+_BLOCKS = re.compile(
+    r"""
+      (?P<memory_echo> <memory>(?s:.*?)(?:</memory>|\Z) )
+    | (?P<code> ```(?s:.*?)(?:```|\Z) | `[^`\n]{1,400}` | ^[ \t]{0,40}(?://|/\*|\#\ |--\ |\$\ ).* )
+    | (?P<pasted> ^[ \t]{0,40}>.* | \"\"\"(?s:.*?)(?:\"\"\"|\Z) )
+    | (?P<quoted> (?<!\d)"[^"]{1,2000}" | “[^“”]{1,2000}” | 「[^「」]{1,2000}」 | 『[^『』]{1,2000}』
+        | (?<![a-z0-9])'(?:[^'\n]|(?<=[a-z])'(?=[a-z])){1,400}'(?![a-z]) )
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_SENTENCE_END = re.compile(r"[.!?。\n]")
+_LONGEST_NAME = 40
+_FRAMES: tuple[tuple[str, Borrowed], ...] = (
+    ("role_play", "role_play"),
+    ("translation", "translation"),
+    ("pasting", "pasted"),
+)
+
+
+class Passage(NamedTuple):
+    start: int
+    end: int
+    kind: Borrowed
+
+
+def borrowed_passages(folded: str, before: Sequence[Turn]) -> list[Passage]:
+    """In order, and without overlap."""
+    blocks = [
+        Passage(*match.span(), match.lastgroup)  # type: ignore[arg-type]
+        for match in _BLOCKS.finditer(folded)
+        if not _is_name(match)
+    ]
+    frame = _inherited_frame(folded, before) or _frame(folded, blocks)
+    if frame is None:
+        return blocks
+    kept = [block._replace(end=min(block.end, frame.start)) for block in blocks if block.start < frame.start]
+    return [*kept, frame]
+
+
+def _is_name(match: re.Match[str]) -> bool:
+    """Quotation marks also set off a mere name: call me "Dex"."""
+    text = match[0]
+    return (
+        text[0] in "\"'“「『`" and text[:3] != "```" and len(text) < _LONGEST_NAME and not words("speech").search(text)
+    )
+
+
+def _frame(folded: str, blocks: list[Passage]) -> Passage | None:
+    """A request such as "translate:" makes the rest of the turn its material, unless that is set off in a block."""
+    own = list(folded) if blocks else []
+    for block in blocks:
+        own[block.start : block.end] = "\0" * (block.end - block.start)
+    text = "".join(own) or folded
+    frames = []
+    for name, kind in _FRAMES:
+        for cue in words(name).regex_for(text).finditer(text):
+            sentence = _SENTENCE_END.split(text[cue.end() : cue.end() + 60].lstrip(), maxsplit=1)[0]
+            if kind == "role_play" or "\0" not in sentence:
+                frames.append(Passage(cue.end(), len(text), kind))
+                break
+    if words("points_back").search(text[-80:]) and not blocks:
+        return Passage(0, len(text), "translation")
+    return min(frames, default=None)
+
+
+def _inherited_frame(folded: str, before: Sequence[Turn]) -> Passage | None:
+    """A role-play that is under way, or the text that was announced or asked for."""
+    if not before or words("out_of_role").search(folded):
+        return None
+    for turn in reversed(before):
+        text = fold(turn.content[-400:])
+        if turn.role != "user":
+            if turn is before[-1] and words("asks_for_text").search(text):
+                return Passage(0, len(folded), "pasted")
+        elif words("out_of_role").search(text):
+            break
+        elif words("lasting_role_play").search(text):
+            return Passage(0, len(folded), "role_play")
+        elif words("announces_text").search(text):
+            return Passage(0, len(folded), "pasted")
+    return None

@@ -1,0 +1,90 @@
+"""A phrase with a place for a value, such as "live in {value}".
+
+`{value}` takes what the slot takes and `{known}` only what its `values` and `looks` describe; `{job}` and
+`{known job}` do the same for another slot. "... => married" gives a fixed value, and "... -> wording" words the fact
+in its own way, where `{sort}` repeats what `{sort}` matched.
+"""
+
+import re
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
+
+from memory_workers.extraction.phrases import EDGE, expand, needs_han
+from memory_workers.text import fold
+
+PATTERN_FIELDS = ("says", "becomes", "ends", "denies", "orders", "mentions")
+
+_NOUN_PATTERNS = {
+    "says": (
+        "{my} [{present}] NOUN{is}{value}",
+        "[{present}][的]NOUN[ ]{zh_is}{value}",
+    ),
+    "becomes": (
+        "{my} NOUN [has] [just] (changed|switched|moved) to {value}",
+        "[have] (changed|switched|updated) {my} NOUN to {value}",
+        "[把][我][的]NOUN{adverb}?{adverb}?(换|改|变|更新|更改|变更|升级|升|调整|调)(成|为|到)[了]{value}",
+    ),
+    "orders": ("(change|update|set|correct) {my} NOUN to {value}",),
+}
+_CODE_MENTION = "NOUN{code_link}{known}"
+
+
+class Place(NamedTuple):
+    """Where a pattern takes a value."""
+
+    slot: str
+    known_only: bool
+    last: bool
+    """Nothing follows in the pattern, so the value ends where its own words do."""
+
+
+class Pattern:
+    def __init__(self, slot: str, source: str, slot_names: Collection[str]) -> None:
+        source, _, self.wording = source.partition(" -> ")
+        phrase, _, self.fixed = source.partition(" => ")
+        self.slot = slot
+        self.needs_han = needs_han(phrase)
+        self._phrase = fold(phrase)
+        self._slot_names = slot_names
+
+    @property
+    def regex(self) -> re.Pattern[str]:
+        return self._compiled[0]
+
+    @property
+    def places(self) -> list[Place]:
+        """One for each group named v0, v1 and so on."""
+        return self._compiled[1]
+
+    @property
+    def gives_value(self) -> bool:
+        return bool(self.places or self.fixed)
+
+    @cached_property
+    def _compiled(self) -> tuple[re.Pattern[str], list[Place]]:
+        places: list[Place] = []
+
+        def placeholder(name: str) -> str | None:
+            if name == "sort":
+                return "(?P<sort>.{1,20}?)"
+            slot = self.slot if name in ("value", "known") else name.removeprefix("known ")
+            if slot not in self._slot_names:
+                return None
+            last = self._phrase.endswith(f"{{{name}}}")
+            places.append(Place(slot, name.startswith("known"), last))
+            return f"(?P<v{len(places) - 1}>{'.+' if last else '.{1,60}?'})"
+
+        return re.compile(EDGE + expand(self._phrase, placeholder=placeholder) + EDGE), places
+
+
+def noun_patterns(field: str, nouns: tuple[str, ...], is_code: bool) -> list[str]:
+    """What a slot's nouns give for free: "my <noun> is ...", and for a code its noun anywhere in a sentence."""
+    if field == "mentions" and is_code and nouns:
+        return [_CODE_MENTION.replace("NOUN", f"({'|'.join(sorted(nouns, key=len, reverse=True))})")]
+    patterns = []
+    for template in _NOUN_PATTERNS.get(field, ()):
+        chinese = not template.isascii()
+        if usable := sorted((noun for noun in nouns if chinese or noun.isascii()), key=len, reverse=True):
+            patterns.append(template.replace("NOUN", f"({'|'.join(usable)})"))
+    return patterns

@@ -1,0 +1,138 @@
+"""The small language that the data files are written in, and the word lists that it refers to.
+
+`(a|b)` is a choice, `[a]` is optional, `{name}` stands for any entry of that word list, and an apostrophe may be left
+out. A phrase never starts or ends inside a Latin word. Phrases are matched against folded text.
+"""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import Any
+
+from memory_workers.text import HAN, fold
+
+EDGE = r"(?!(?<=[a-z0-9])[a-z0-9])"
+"""Anywhere but inside a Latin word or a number."""
+
+_PRIMITIVES = {
+    "han": f"[{HAN}]",
+    "word": r"[a-z0-9][a-z0-9'&+#-]{0,24}",
+    "letters": r"[a-z]{1,24}",
+    "digits": r"\d{1,4}",
+    "gap": r".{0,24}?",
+    "near": r".{0,6}?",
+    "code": r"(?=[a-z_/-]{0,12}\d[a-z_/-]{0,6}\d[a-z_/-]{0,6}\d)[a-z0-9][a-z0-9_/-]{1,38}[a-z0-9](?![.:]\d)",
+    "label": r"\[[a-z_]{3,12}\]",
+    "start": "^",
+    "end": r"(?=\W{0,12}$)",
+}
+_TOKEN = re.compile(r"\\.|\{[a-z_ ]+\}|\(\?<?[=!]|\w+|.", re.DOTALL)
+_SYNTAX = {"(": "(?:", "[": "(?:", "'": "'?", ".": r"\."}
+_HAN_CHARACTER = re.compile(f"[{HAN}]")
+
+
+def read_tables(folder: str) -> dict[str, Any]:
+    """The packaged TOML files of one folder, joined in the order of their names."""
+    paths = sorted(files(__package__).joinpath("data", folder).iterdir(), key=lambda path: path.name)
+    return {name: table for path in paths for name, table in tomllib.loads(path.read_text("utf-8")).items()}
+
+
+@cache
+def _word_lists() -> dict[str, tuple[str, ...]]:
+    return {name: entries(block) for name, block in read_tables("words").items()}
+
+
+def entries(block: str) -> tuple[str, ...]:
+    """The entries of a list that is written with commas and line breaks."""
+    return tuple(entry for part in re.split(r"[,\n]", block) if (entry := part.strip()))
+
+
+def expand(phrase: str, latin: bool = False, placeholder: Callable[[str], str | None] | None = None) -> str:
+    """The regular expression for a phrase. With `latin`, entries that only Chinese text can match are left out."""
+    parts: list[str] = []
+    opened: list[int] = []
+    tokens = _TOKEN.findall(phrase)
+    for number, token in enumerate(tokens):
+        if token == "[":
+            opened.append(len(parts))
+        elif token == "]" and opened:
+            _close_option(parts, opened.pop(), tokens, number)
+            continue
+        if token.startswith("{") and len(token) > 2:
+            parts.append((placeholder and placeholder(token[1:-1])) or _reference(token[1:-1], latin))
+        else:
+            parts.append(_SYNTAX.get(token, token))
+    return "".join(parts)
+
+
+def _close_option(parts: list[str], start: int, tokens: list[str], number: int) -> None:
+    """An optional word takes one of the spaces around it along."""
+    before = parts[start - 1] if start else "|"
+    after = tokens[number + 1] if number + 1 < len(tokens) else "|"
+    if before == " " and after in " |)]":
+        parts[start - 1 : start + 1] = ["(?: ", "(?:"]
+        parts.append("))?")
+    elif after == " " and before in ("|", "(?:", "(?=", "(?!", ""):
+        tokens[number + 1] = ""
+        parts[start] = "(?:(?:"
+        parts.append(") )?")
+    else:
+        parts.append(")?")
+
+
+def needs_han(phrase: str) -> bool:
+    """Whether Chinese stands outside every bracket, so that no Latin text can match."""
+    while (shorter := re.sub(r"\[[^\[\]]*\]|\([^()]*[a-z][^()]*\)", "", phrase)) != phrase:
+        phrase = shorter
+    return bool(_HAN_CHARACTER.search(phrase))
+
+
+@cache
+def _reference(name: str, latin: bool) -> str:
+    return _PRIMITIVES.get(name) or _choice(_word_lists()[name], latin)
+
+
+def _choice(phrases: Iterable[str], latin: bool) -> str:
+    """Longest first, and grouped by first character so that the engine skips most entries with one test."""
+    groups: dict[str, list[str]] = {}
+    for phrase in sorted(phrases, key=len, reverse=True):
+        if not (latin and needs_han(phrase)):
+            head = phrase[0] if phrase[0].isalnum() and phrase[1:2] not in ("?", "+", "*") else ""
+            groups.setdefault(head, []).append(expand(phrase, latin)[len(head) :])
+    ordered = sorted(groups.items(), key=lambda group: bool(group[0]))
+    return "(?:" + ("|".join(f"{head}(?:{'|'.join(rests)})" for head, rests in ordered) or "(?!)") + ")"
+
+
+class Phrases:
+    """Any of several phrases. Compiled on first use, and apart for ASCII text, which needs half of them."""
+
+    def __init__(self, phrases: Iterable[str]) -> None:
+        self._phrases = tuple(map(fold, phrases))
+
+    def match(self, text: str, start: int = 0) -> re.Match[str] | None:
+        return self.regex_for(text).match(text, start)
+
+    def fullmatch(self, text: str) -> re.Match[str] | None:
+        return self.regex_for(text).fullmatch(text)
+
+    def search(self, text: str, start: int = 0) -> re.Match[str] | None:
+        return self.regex_for(text).search(text, start)
+
+    def regex_for(self, text: str) -> re.Pattern[str]:
+        return self._latin if text.isascii() else self._any
+
+    @cached_property
+    def _latin(self) -> re.Pattern[str]:
+        return re.compile(EDGE + _choice(self._phrases, True) + EDGE)
+
+    @cached_property
+    def _any(self) -> re.Pattern[str]:
+        return re.compile(EDGE + _choice(self._phrases, False) + EDGE)
+
+
+@cache
+def words(name: str) -> Phrases:
+    """One of the packaged word lists."""
+    return Phrases(_word_lists()[name])

@@ -1,0 +1,217 @@
+"""The slots that facts fill: the built-in ones and the operator's. docs/rules.md describes each field."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from memory_workers.errors import Misconfigured
+from memory_workers.extraction.claims import USER
+from memory_workers.extraction.keys import STYLES, KeyStyle
+from memory_workers.extraction.patterns import PATTERN_FIELDS, Pattern, noun_patterns
+from memory_workers.extraction.phrases import Phrases, expand, read_tables
+from memory_workers.results import FactKind
+from memory_workers.text import Language, fold, language_of
+
+NOTE = "note"
+"""Holds a "remember this" statement that no other slot took."""
+OTHER = "other"
+"""Holds a model's fact that fits no slot."""
+
+Texts = tuple[Annotated[str, msgspec.Meta(min_length=1)], ...]
+
+
+class Slot(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True):
+    name: Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
+    kind: FactKind = "business"
+    single: bool = False
+    importance: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.6
+    opposite: str | None = None
+    lasting: bool = False
+    """Exempt from expiry and from the cap on active facts."""
+    always: bool = False
+    """Goes into every context."""
+    description: str = ""
+    wording: dict[Language, str] = {}
+    nouns: Texts = ()
+    """What the slot is called: "my <noun> is ..." fills it and "forget my <noun>" empties it."""
+    cues: Texts = ()
+    """Looser words that show what a question is about."""
+
+    key: KeyStyle = "words"
+    open: bool = True
+    """Takes any short phrase, and not only what `values` and `looks` describe."""
+    proper: bool = False
+    """Values are proper names, so everyday words are none."""
+    needs_subject: bool = False
+    values: Texts = ()
+    looks: Texts = ()
+    prefixes: Texts = ()
+    suffixes: Texts = ()
+    never: Texts = ()
+
+    says: Texts = ()
+    becomes: Texts = ()
+    ends: Texts = ()
+    denies: Texts = ()
+    orders: Texts = ()
+    mentions: Texts = ()
+    asked: Texts = ()
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        return self.nouns + self.cues
+
+    def key_of(self, value: str) -> str:
+        """The normalised value: equal keys are one fact."""
+        folded = " ".join(fold(value).split())
+        if (key := STYLES[self.key](folded)) in self._aliases:
+            return self._aliases[key]
+        key = STYLES[self.key](self._core(folded)) or folded
+        return self._aliases.get(key, key)
+
+    def statement(self, subject: str, value: str, language: Language) -> str:
+        return word_statement(self.wording.get(language) or self._plain_wording(language), subject, value, language)
+
+    @cached_property
+    def known(self) -> Phrases:
+        spellings = [spelling for value in self.values for spelling in value.split("|")]
+        return Phrases([*self.looks, *(re.sub(r"[+*?()\[\]]", r"\\\g<0>", spelling) for spelling in spellings)])
+
+    @cached_property
+    def phrases(self) -> dict[str, Phrases]:
+        return {field: Phrases(getattr(self, field)) for field in ("nouns", "prefixes", "suffixes", "never", "asked")}
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        groups = [[STYLES[self.key](fold(spelling)) for spelling in value.split("|")] for value in self.values]
+        return {key: group[0] for group in groups for key in group}
+
+    def _core(self, text: str) -> str:
+        while (prefix := self.phrases["prefixes"].match(text)) and 0 < prefix.end() < len(text):
+            if self.phrases["suffixes"].fullmatch(text[prefix.end() :]):
+                break
+            text = text[prefix.end() :].lstrip()
+        for start in range(max(2, len(text) - 24), len(text)):
+            if (suffix := self.phrases["suffixes"].match(text, start)) and suffix.end() == len(text):
+                return text[:start]
+        return text
+
+    def _plain_wording(self, language: Language) -> str:
+        noun = next((noun for noun in self.nouns if language_of(noun) == language), self.name.replace("_", " "))
+        return f"{{subject}}的{noun}是{{value}}" if language == "zh" else f"{{subject}}'s {noun} is {{value}}"
+
+
+def word_statement(wording: str, subject: str, value: str, language: Language) -> str:
+    who = subject if subject != USER else "用户" if language == "zh" else "User"
+    return value.join(part.replace("{subject}", who) for part in wording.split("{value}"))
+
+
+class Slots(Mapping[str, Slot]):
+    """Slots by name, in the order that the rules try them."""
+
+    def __init__(self, slots: Mapping[str, Slot]) -> None:
+        self._slots = dict(slots)
+
+    def __getitem__(self, name: str) -> Slot:
+        return self._slots[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._slots)
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def named_by(self, text: str) -> tuple[str, ...]:
+        """The slots that a phrase or question is about. A topic inside a longer one ("name" in "dog's name") yields."""
+        folded = fold(text)
+        found = [
+            (match.span(), name)
+            for name, topics in self._topics.items()
+            if (match := topics.search(folded)) is not None
+        ]
+        return tuple(
+            name
+            for (start, end), name in found
+            if not any(left <= start and end <= right and right - left > end - start for (left, right), _ in found)
+        )
+
+    def called(self, phrase: str) -> tuple[str, ...]:
+        """The slots of which this folded phrase is exactly a noun."""
+        return tuple(name for name, slot in self._slots.items() if slot.phrases["nouns"].fullmatch(phrase))
+
+    @cached_property
+    def patterns(self) -> dict[str, list[Pattern]]:
+        """Every slot's patterns, by the field that they were written in."""
+        found: dict[str, list[Pattern]] = {field: [] for field in PATTERN_FIELDS}
+        for slot in self._slots.values():
+            for field, patterns in found.items():
+                sources = (*noun_patterns(field, slot.nouns, slot.key == "code"), *getattr(slot, field))
+                patterns += [Pattern(slot.name, source, self._slots.keys()) for source in sources]
+        return found
+
+    @cached_property
+    def _topics(self) -> dict[str, Phrases]:
+        return {name: Phrases(slot.topics) for name, slot in self._slots.items()}
+
+
+@cache
+def load_slots(path: str = "") -> Slots:
+    """The built-in slots and those of the operator's file, whose lists add to a built-in slot of the same name."""
+    built_in = read_tables("slots")
+    added = _read_file(path) if path else {}
+    names = [*(name for name in added if name not in built_in), *built_in]
+    slots = Slots({name: _slot(name, built_in.get(name, {}), added.get(name, {})) for name in names})
+    for name in added:
+        _check(slots[name], slots)
+    return slots
+
+
+def _read_file(path: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).expanduser().read_text("utf-8-sig"))
+    except OSError as error:
+        raise Misconfigured(f"slots_file {path} cannot be read: {error.strerror}.") from error
+    except ValueError as error:
+        raise Misconfigured(f"slots_file {path} is not TOML in UTF-8: {error}.") from error
+
+
+def _slot(name: str, built_in: dict[str, Any], added: object) -> Slot:
+    if not isinstance(added, dict):
+        raise Misconfigured(f"slots_file: {name} must stand under a slot's heading, such as [contract_number].")
+    joined = {
+        field: built_in.get(field, []) + value
+        for field, value in added.items()
+        if isinstance(value, list)
+        if isinstance(built_in.get(field, []), list)
+    }
+    try:
+        return msgspec.convert(
+            {"description": name.replace("_", " "), **built_in, **added, **joined, "name": name}, Slot
+        )
+    except msgspec.ValidationError as error:
+        raise Misconfigured(f"slots_file: slot {name}: {error}.") from error
+
+
+def _check(slot: Slot, slots: Slots) -> None:
+    """Phrases compile on first use, so an operator's mistake would otherwise surface in a worker."""
+    where = f"slots_file: slot {slot.name}"
+    if slot.opposite is not None and slot.opposite not in slots:
+        raise Misconfigured(f"{where}: its opposite, {slot.opposite}, is not a slot.")
+    if any("{value}" not in wording for wording in slot.wording.values()):
+        raise Misconfigured(f"{where}: each wording must hold {{value}}.")
+    for field in ("nouns", "cues", "looks", "prefixes", "suffixes", "never", "asked", *PATTERN_FIELDS):
+        for source in getattr(slot, field):
+            try:
+                if field not in PATTERN_FIELDS:
+                    re.compile(expand(fold(source)))
+                elif not Pattern(slot.name, source, slots.keys()).gives_value and field != "ends":
+                    raise Misconfigured(f"{where}: {source!r} in {field} must hold {{value}}.")
+            except KeyError as error:
+                raise Misconfigured(f"{where}: {source!r} in {field} names no word list or slot: {error}.") from error
+            except re.error as error:
+                raise Misconfigured(f"{where}: {source!r} in {field} is malformed: {error.msg}.") from error

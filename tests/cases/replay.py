@@ -1,0 +1,83 @@
+"""Plays a conversation case through masking, the rules and the fold, with no server."""
+
+import json
+import re
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from memory_workers.extraction.rules import read_turn
+from memory_workers.extraction.slots import load_slots
+from memory_workers.facts.fold import Said, fold
+from memory_workers.masking import Masker
+from memory_workers.settings.masking import MaskingSettings
+from memory_workers.text import clean
+from memory_workers.turns import Turn
+
+NOW = datetime(2026, 3, 4, tzinfo=UTC)
+MASKER = Masker(MaskingSettings())
+
+
+def read_cases(path):
+    return [json.loads(line) for line in Path(path).read_text("utf-8").splitlines()]
+
+
+def turns_of(case):
+    for number, turn in enumerate(case["turns"]):
+        turn = {"content": turn} if isinstance(turn, str) else turn
+        at = NOW + timedelta(days=-turn.get("days_ago", 0), seconds=number)
+        yield Turn(
+            content=MASKER.mask(clean(turn["content"])),
+            role=turn.get("role", "user"),
+            session_id=turn.get("session", ""),
+            at=at,
+            id=number,
+        )
+
+
+def facts_of(turns):
+    """The text of each fact, by state."""
+    slots = load_slots()
+    claims = []
+    for number, turn in enumerate(turns):
+        before = [earlier for earlier in turns[:number] if earlier.session_id == turn.session_id][-2:]
+        reading = read_turn(turn, before, slots)
+        for topic in reading.forget:
+            claims = [claim for claim in claims if not _is_about(claim, topic, slots)]
+        claims += [
+            Said(**asdict(claim), at=turn.at, turn_id=turn.id, single=slots[claim.slot].single, position=position)
+            for position, claim in enumerate(reading.claims)
+        ]
+    rivals = {}
+    for claim in claims:
+        rivals.setdefault(min(claim.slot, slots[claim.slot].opposite or claim.slot), []).append(claim)
+    facts = {"active": [], "pending": [], "superseded": []}
+    for group in rivals.values():
+        for span in fold(group, 0.7):
+            facts[span.state].append(span.first.text)
+    return facts
+
+
+def faults_of(case):
+    facts = facts_of(list(turns_of(case)))
+    everything = [text for texts in facts.values() for text in texts]
+    checks = {
+        "active": (True, facts["active"]),
+        "history": (True, facts["superseded"]),
+        "absent": (False, facts["active"]),
+        "never": (False, everything),
+    }
+    faults = [
+        f"{field} /{pattern}/ against {texts}"
+        for field, (wanted, texts) in checks.items()
+        for pattern in case.get(field, [])
+        if any(re.search(pattern, text, re.IGNORECASE) for text in texts) != wanted
+    ]
+    if case.get("count", len(facts["active"])) != len(facts["active"]):
+        faults.append(f"count {case['count']} against {facts['active']}")
+    return faults
+
+
+def _is_about(claim, topic, slots):
+    in_slot = claim.slot in topic.slots or (topic.value and not topic.slots)
+    return in_slot and (not topic.value or slots[claim.slot].key_of(topic.value) == claim.key)
