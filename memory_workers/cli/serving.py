@@ -1,0 +1,67 @@
+"""`up`, and the addresses that it serves."""
+
+import shlex
+import signal
+import sys
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+import click
+
+from memory_workers.addresses import database_url, read_addresses, redis_url
+from memory_workers.logs import configure_logging, log
+from memory_workers.settings import PREFIX, Settings
+
+
+@click.command()
+def up() -> None:
+    """Run everything in the foreground, restarting what dies, until SIGINT or SIGTERM.
+
+    Postgres and Redis are installed and started unless MEMORY_WORKERS_DATABASE_URL or MEMORY_WORKERS_REDIS_URL is set.
+    """
+    _stop_on_signals()
+    from memory_workers.local.supervisor import Supervisor
+
+    began, settings = time.monotonic(), Settings.load()
+    configure_logging(settings.log_level)
+    with Supervisor(settings) as system:
+        while not system.wait_until_serving(60):
+            log.warning("not serving yet; `memory-workers status` says why")
+        click.echo(f"Ready in {time.monotonic() - began:.1f} s. Ctrl-C stops it.")
+        for label, value in system.summary().items():
+            click.echo(f"  {label:<10} {value}")
+        while True:
+            signal.pause()
+
+
+@click.command()
+def env() -> None:
+    """Print NAME=value lines with the addresses of this system, passwords included, for a shell or a .env file."""
+    from memory_workers.local.http_port import http_url
+
+    settings = Settings.load()
+    urls = {
+        "DATABASE_URL": database_url(settings).replace("+psycopg", "", 1),  # the form that psql takes too
+        "REDIS_URL": redis_url(settings),
+        "HTTP_URL": read_addresses(settings.home_path).get("http_url") or http_url(settings),
+    }
+    for name, url in urls.items():
+        click.echo(f"{PREFIX}{name}={shlex.quote(url)}")
+
+
+def _stop_on_signals() -> None:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup it is ignored
+        numbers.append(signal.SIGHUP)
+
+    def stop(*_: object) -> NoReturn:
+        # A second signal must not cut short the stopping of the servers, which has its own time limits.
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+        with suppress(OSError):  # the terminal may be gone
+            click.echo("Stopping.", err=True)
+        sys.exit()
+
+    for number in numbers:
+        signal.signal(number, stop)

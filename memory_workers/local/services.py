@@ -1,0 +1,61 @@
+"""The processes that make up a system."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from memory_workers.local.process import Process
+from memory_workers.settings import PREFIX, Settings
+
+CELERY = ("celery", "--app", "memory_workers", "--quiet")
+ENTRANCES = ("http", "intake", "beat")
+"""These bring work in, so they stop before the workers do."""
+
+
+def commands(settings: Settings) -> dict[str, tuple[str, ...]]:
+    """What follows `python -m`, by name, for each process that these settings call for."""
+    table = {
+        "intake": ("memory_workers", "intake"),
+        "rules": _worker("rules,ticks", "solo"),
+        "embed": _worker("embed", "threads", 8 if settings.embedding_base_url else 2),
+        "maintenance": _worker("maintenance", "solo"),
+    }
+    if settings.llm_model:
+        table["model"] = _worker("model", "threads", settings.llm_threads)
+    if settings.step_modules:
+        table["runs"] = _worker("runs", "prefork", 4)
+    return table | {"beat": (*CELERY, "beat", "--schedule", str(_beat_folder(settings) / "schedule"))}
+
+
+def _worker(queues: str, pool: str, concurrency: int = 1) -> tuple[str, ...]:
+    options = (f"--queues={queues}", f"--pool={pool}", f"--concurrency={concurrency}")
+    name = f"--hostname={queues.partition(',')[0]}-{os.getpid()}@%h"
+    return (*CELERY, "worker", *options, name, "--without-gossip", "--without-mingle", "--without-heartbeat")
+
+
+def environment_for(settings: Settings) -> Mapping[str, str]:
+    """This process's environment, with variables from which a child loads exactly these settings."""
+    inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith(PREFIX)}
+    return inherited | {PREFIX + name.upper(): str(value) for name, value in asdict(settings).items()}
+
+
+class Service(Process):
+    def __init__(self, name: str, settings: Settings, log: Path | None = None) -> None:
+        command = (sys.executable, "-m", *commands(settings)[name])
+        super().__init__(name, command, environment=environment_for(settings), log=log)
+        self._settings = settings
+
+    def start(self) -> None:
+        if self.name == "beat" and not self.running:
+            # A kill can leave the schedule file unreadable, and nothing needs it: which jobs have run is in Postgres.
+            folder = _beat_folder(self._settings)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(0o700, parents=True)
+        super().start()
+
+
+def _beat_folder(settings: Settings) -> Path:
+    return settings.home_path / "beat"
