@@ -6,8 +6,9 @@ from memory_workers.turns import Turn
 
 
 def turn_passage(turn: Turn) -> str:
-    return f"{turn.speaker}: {turn.content}" if turn.speaker else turn.content
+    return fact_passage(f"{turn.speaker}: {turn.content}" if turn.speaker else turn.content, turn.at)
 
 
 def fact_passage(text: str, at: datetime) -> str:
-    return text
+    """The date also dilutes very short texts, which otherwise lie close to every query."""
+    return f"{text} ({at:%B %Y})"

@@ -1,0 +1,66 @@
+"""Wordings that tell what a query wants, or what a turn offers. All are matched against folded text."""
+
+import re
+
+from memory_workers.recall.terms import words
+
+
+def _any_of(english: str, chinese: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z])(?:{'|'.join(words(english))})(?![a-z])|{'|'.join(words(chinese))}")
+
+
+PLEASANTRY = _any_of(
+    """
+    good_(?:morning|afternoon|evening|night|day) how_are_(?:you|things|u)(?:_doing)?(?:_today)? how's_it_going
+    how_have_you_been what'?s_up nice_to_(?:meet|see)_you thank_you (?:so|very)_much a_lot see_you(?:_later)? got_it
+    sounds_good long_time_no_see hi+ hello+ hey+ hiya howdy yo greetings morning there again everyone thanks thx ty
+    cheers ok(?:ay)? k yes yeah yep no nope sure cool great nice bye goodbye lol (?:ha)+ hm+
+    """,
+    """
+    [你您]们?好吗? 大家好 (?:早上|上午|中午|下午|晚上)好 [早午晚]安 在[吗么不]在? 好久不见 最近(?:怎么样|好吗) 谢谢[你您]? 多谢 感谢 辛苦
+    再见 拜拜 好的 收到 明白 知道了 没事 哈[喽啰] [早好行嗨嗯哦噢哈嘿喂啊呀啦了哇]
+    """,
+)
+LEANS_ON_CHAT = _any_of(
+    "it its that those these them they he she him his her ones? this(?=\\W*$) (?:what|how)_about the_(?:other|same) ^and",
+    "[这那][个件款条双台本家只些种张部套位单边里儿] ^那 呢\\W*$ [它他她] 另一 刚才 同款",
+)
+HISTORY = _any_of(
+    """
+    used_to use_to before previous(?:ly)? former(?:ly)? earlier originally in_the_past back_then history
+    (?:my|our|his|her|their)_(?:old|last|first|past|ex)
+    """,
+    "以前 之前 从前 原来 原先 曾 过去 当时 那时 当初 上一[个家份任] 前一?[家任] 前公司 旧 历史 [住待呆用]过",
+)
+PRESENT = _any_of("now current(?:ly)? still these_days nowadays", "现在 目前 如今 当前 还在 还住")
+PAST_TENSE = _any_of(
+    "did didn't was were had ago when have_(?:i|we) has remember recall happened said told talked mentioned discussed",
+    "[了过] 记得 哪一?天 什么时候 来着",
+)
+LAST_TIME = _any_of(
+    "last_time (?:last|previous)_(?:chat|conversation|session) left_off",
+    "上一?[次回] 前一次",
+)
+ASKS_WHEN = _any_of(
+    "when how_long (?:what|which)_(?:date|day|week|month|year|time)",
+    "什么时[候间] 啥时候 何时 哪一?[天年] 几[月号] 日期 多久",
+)
+ASKS_ASSISTANT = _any_of(
+    "did_you you_(?:said|told|recommended|suggested|gave|mentioned|promised|shared|sent) your_(?:advice|suggestions?)",
+    "(?<![和跟给向与诉过问对])[你您](?:曾经?|之前|以前|上次)?(?:[给和跟][过了]?我|告诉|教|推荐|说|建议|答应|承诺)",
+)
+TELLS_WHEN = _any_of(
+    r"""
+    yesterday today tomorrow tonight ago recently since (?:last|next|this|past)_(?:week|weekend|month|year|night|summer)
+    (?:mon|tues|wednes|thurs|fri|satur|sun)day (?:19|20)\d\d (?:years|months|weeks)
+    """,
+    r"昨 [今明前后]天 [上下这本]个?(?:周|星期|月) [去今明前]年 [天周月年]前 \d[年月号日]",
+)
+TELLS_LIMIT = _any_of(
+    """
+    prefer\\w* dislikes? hates? avoid\\w* allerg\\w+ intoleran\\w+ aversion phobia afraid refuses? strictly
+    not_(?:interested|a_fan) i_(?:don't|do_not|never|only|cannot|can't|won't|always|must)
+    """,
+    "不喜欢 不爱 不[吃喝能想要] 讨厌 过敏 忌口 受不了 害怕 避免 从不 只[吃喝用要买] 偏[好爱] [更最]喜欢",
+)
+"""A taste or limit that an answer to a request should respect."""

@@ -1,0 +1,170 @@
+"""From scores to an ordered list in which nothing is outdated unawares and nothing is said twice."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import filterfalse, islice
+
+import numpy as np
+
+from memory_workers.extraction.claims import USER
+from memory_workers.recall.filters import Filters
+from memory_workers.recall.index import Said, UserIndex
+from memory_workers.recall.items import Item, excerpt, fact_item, turn_item
+from memory_workers.recall.keywords import Scores
+from memory_workers.recall.outdated import Outdated
+from memory_workers.recall.routing import Route
+from memory_workers.recall.scoring import Candidate, match, weigh
+from memory_workers.recall.terms import weighted_terms
+from memory_workers.results import Fact, Omission
+from memory_workers.settings.recall import RecallSettings
+from memory_workers.text import fold
+
+BELOW_FLOOR = "below the relevance floor"
+OUTDATED = "states a superseded value"
+
+_NEAR_MISS = 0.4
+"""The part of the floor that a row must reach to be weighed at all."""
+_SAYS_MORE = 2.5
+"""A turn with this many terms beyond its facts is worth reading for itself."""
+_NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\d+")
+_SOUGHT = 0.2
+"""The keyword signal at which a query is after something else that an outdated turn says."""
+
+
+@dataclass(kw_only=True)
+class Ranking:
+    """One query against one index."""
+
+    index: UserIndex
+    outdated: Mapping[int, Outdated]
+    route: Route
+    settings: RecallSettings
+    now: datetime
+    session_id: str | None = None
+    filters: Filters | None = None
+    always: frozenset[str] = frozenset()
+    """The slots whose facts lead the list, relevant or not."""
+    live: frozenset[str] = frozenset()
+    """The events whose words the reader gets anyway, in the live session."""
+    _heirs: dict[int, list[int]] = field(default_factory=dict)
+
+    def run(self, similarity: Scores | None, depth: int) -> Iterator[Item | Omission]:
+        """The best `depth` rows, best first, each as an item or with the reason to leave it out."""
+        if not len(self.index):
+            return
+        matches = match(self.index, self.route, similarity, self.session_id)
+        near = np.flatnonzero(matches.total - matches.borrowed >= _NEAR_MISS * self.settings.relevance_floor)
+        best = near[np.argsort(-matches.total[near], kind="stable")].tolist()
+        rows = list(islice(filter(self._admitted, best), depth))
+        self._heirs = {row: heirs for row in rows if (heirs := list(filter(self._admitted, self._stand_ins(row))))}
+        standing = self._standing_rows()
+        rows += sorted(standing.union(*self._heirs.values()).difference(rows))
+        candidates = {each.row: each for each in weigh(self.index, self.route, matches, rows, self.now, self.settings)}
+        for row in sorted(self._heirs):  # turns come before facts, so a score can pass on through an old fact
+            _bequeath(candidates[row], [candidates[heir] for heir in self._heirs[row]])
+        ordered = sorted(candidates.values(), key=lambda each: (each.row not in standing, -each.score))
+        yield from self._distinct(ordered, standing)
+
+    def _admitted(self, row: int) -> bool:
+        entry = self.index.entries[row]
+        if isinstance(entry, Fact) and entry.session_id not in (None, self.session_id):
+            return False
+        return self.filters is None or self.filters.admit(self.index, row)
+
+    def _standing_rows(self) -> set[int]:
+        people = {USER, *self.index.speakers}
+        return {
+            row
+            for row, fact in self.index.fact_rows()
+            if fact.slot in self.always and fact.state == "active" and fact.subject in people and self._admitted(row)
+        }
+
+    def _stand_ins(self, row: int) -> list[int]:
+        """The facts that say all that a turn says, or that have replaced a fact."""
+        entry = self.index.entries[row]
+        if isinstance(entry, Said):
+            rows = self.index.facts_from.get(entry.event_id, [])
+            return [] if not rows or self._says_more(entry, rows) else rows
+        if entry.superseded_by is None or self.route.history:
+            return []
+        current = self.index.current(entry)
+        return [row for row, fact in current if fact.id == entry.superseded_by] or [row for row, _ in current]
+
+    def _says_more(self, turn: Said, facts: list[int]) -> bool:
+        stated = " ".join(self.index.folded[row] for row in facts)
+        if len(turn.text) > 3 * len(stated) + 200:
+            return True
+        known = weighted_terms(stated)
+        beyond = {term: weight for term, weight in weighted_terms(turn.folded).items() if term not in known}
+        names = (fold(name) for name in _NAME_OR_NUMBER.findall(turn.text))
+        return sum(beyond.values()) >= _SAYS_MORE or any(name not in stated for name in names)
+
+    def _distinct(self, ordered: list[Candidate], standing: set[int]) -> Iterator[Item | Omission]:
+        """A fact and a turn that says more share a place: the turn alone if it is better, else the fact quotes it."""
+        objections = {each.row: None if each.row in standing else self._objection(each) for each in ordered}
+        wordings: set[tuple[str, str]] = set()
+        placed: set[int] = set()
+        quoted: set[int] = set()
+        for candidate in ordered:
+            row = candidate.row
+            wording = self.index.voices[row], self.index.folded[row]
+            sources = [turn for turn in self._source_rows(row) if not objections.get(turn, BELOW_FLOOR)]
+            if reason := objections[row] or _repetition(row in quoted, wording in wordings, placed & {*sources}):
+                yield Omission(hit=self._item(candidate).hit, reason=reason)
+                continue
+            quote = next((turn for turn in reversed(sources) if turn not in quoted and turn not in self.outdated), None)
+            wordings.add(wording)
+            placed.add(row)
+            if quote is not None:
+                quoted.add(quote)
+                wordings.add((self.index.voices[quote], self.index.folded[quote]))
+            yield self._item(candidate, quote, always=row in standing)
+
+    def _source_rows(self, row: int) -> list[int]:
+        entry = self.index.entries[row]
+        return self.index.rows_of(filterfalse(self.live.__contains__, entry.sources)) if isinstance(entry, Fact) else []
+
+    def _objection(self, candidate: Candidate) -> str | None:
+        entry = self.index.entries[candidate.row]
+        if candidate.relevance < self.settings.relevance_floor:
+            return BELOW_FLOOR
+        if isinstance(entry, Fact):
+            return "superseded" if entry.state == "superseded" and not self.route.history else None
+        if (old := self.outdated.get(candidate.row)) and not self._wanted_though(old, candidate):
+            return OUTDATED
+        if candidate.row in self._heirs:
+            return "stated by a fact"
+        facts = [self.index.entries[row] for row in self.index.facts_from.get(entry.event_id, [])]
+        elsewhere = any(fact.session_id not in (None, self.session_id) for fact in facts)
+        return "holds in another session only" if elsewhere and self._stand_ins(candidate.row) else None
+
+    def _wanted_though(self, old: Outdated, candidate: Candidate) -> bool:
+        if self.route.history:
+            return True
+        other_matter = old.fact.slot not in self.route.slots and candidate.signals["words"] >= _SOUGHT
+        return other_matter and (self.route.recollects or not old.stated)
+
+    def _item(self, candidate: Candidate, quote: int | None = None, always: bool = False) -> Item:
+        entry = self.index.entries[candidate.row]
+        if isinstance(entry, Said):
+            return turn_item(entry, candidate, excerpt(entry, self.route.terms), candidate.row in self.outdated)
+        words = "" if quote is None else excerpt(self.index.turns[quote], self.route.terms)
+        return fact_item(entry, candidate, words, always)
+
+
+def _bequeath(candidate: Candidate, heirs: list[Candidate]) -> None:
+    best = max(heirs, key=lambda heir: heir.score)
+    best.relevance = max(best.relevance, candidate.relevance)
+    if candidate.score > best.score:
+        best.signals["inherited"] = best.signals.get("inherited", 0) + candidate.score - best.score
+        best.score = candidate.score
+
+
+def _repetition(quoted: bool, same_words: bool, sources_placed: set[int]) -> str | None:
+    if quoted:
+        return "quoted with its fact"
+    if sources_placed:
+        return "its source turn is shown"
+    return "repeats a better item" if same_words else None

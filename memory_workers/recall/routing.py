@@ -1,0 +1,79 @@
+"""Reads a query for what it asks of memory."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+
+from memory_workers.recall import cues
+from memory_workers.recall.periods import Period, find_period
+from memory_workers.recall.terms import weighted_terms
+from memory_workers.text import fold
+
+_MOST_TERMS = 96
+_BORROWED_WEIGHT = 0.4
+_LONGEST_FOLLOW_UP = 80
+"""In bytes, which makes a Chinese and an English sentence about equal."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Route:
+    terms: dict[str, float]
+    speakers: frozenset[str]
+    """Those whom the query names."""
+    slots: frozenset[str]
+    period: Period | None
+    last_time: bool
+    recollects: bool
+    """It asks what happened or was said, as opposed to making a request."""
+    history: bool
+    """It asks how things used to be, so outdated values are wanted."""
+    asks_when: bool
+    asks_assistant: bool
+
+
+def is_small_talk(query: str) -> bool:
+    return not any(map(str.isalnum, cues.PLEASANTRY.sub("", fold(query))))
+
+
+def leans_on_chat(query: str) -> bool:
+    return len(query.encode()) <= _LONGEST_FOLLOW_UP and bool(cues.LEANS_ON_CHAT.search(fold(query)))
+
+
+def route(query: str, *, today: date, borrowed: str = "", speakers: Iterable[str] = (), slots: Iterable[str] = ()) -> Route:
+    """`borrowed` is the chat that the query leans on, and `slots` are those that it names."""
+    folded = fold(query)
+    period, rest = find_period(folded, today)
+    rest, last_time = cues.LAST_TIME.subn(" ", rest)
+    named, rest = _without_names(rest, speakers)
+    history, past_tense = bool(cues.HISTORY.search(folded)), bool(cues.PAST_TENSE.search(folded))
+    dated = period is not None and (past_tense if period.any_year else period.last < today)
+    borrowed_terms = {term: weight * _BORROWED_WEIGHT for term, weight in weighted_terms(fold(borrowed)).items()}
+    return Route(
+        terms=_ends(borrowed_terms | weighted_terms(rest)),
+        speakers=named,
+        slots=frozenset(slots),
+        period=period,
+        last_time=bool(last_time),
+        recollects=history or past_tense or dated or bool(last_time),
+        history=(history or dated) and not cues.PRESENT.search(folded),
+        asks_when=bool(cues.ASKS_WHEN.search(folded)),
+        asks_assistant=bool(cues.ASKS_ASSISTANT.search(folded)),
+    )
+
+
+def _without_names(folded: str, speakers: Iterable[str]) -> tuple[frozenset[str], str]:
+    """A speaker's name is mostly in the turns of others, so it makes a poor keyword. A first name will do."""
+    named, rest = set(), folded
+    for speaker in speakers:
+        for name in (fold(speaker), fold(speaker).partition(" ")[0]):
+            if name and name in folded and re.search(whole := rf"(?<![a-z]){re.escape(name)}(?![a-z])", folded):
+                named.add(speaker)
+                rest = re.sub(whole, " ", rest)
+    return frozenset(named), rest
+
+
+def _ends(terms: dict[str, float]) -> dict[str, float]:
+    """A long query has its point at the start or at the end."""
+    pairs = list(terms.items())
+    return dict(pairs[: _MOST_TERMS // 2] + pairs[-_MOST_TERMS // 2 :])
