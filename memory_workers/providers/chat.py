@@ -14,7 +14,8 @@ from redis import Redis
 
 from memory_workers.errors import BadReply, Misconfigured
 from memory_workers.providers.chat_caps import CallCaps
-from memory_workers.providers.chat_replies import Completion, Shape, Unexplained, read_completion
+from memory_workers.providers.chat_replies import Completion, Shape, read_completion
+from memory_workers.providers.failures import Unexplained
 from memory_workers.settings import PREFIX
 from memory_workers.settings.model import ModelSettings
 

@@ -1,7 +1,6 @@
 """Reads what a chat endpoint sent. No message repeats its words: services echo both the input and the key."""
 
 import json
-import re
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -9,26 +8,12 @@ import httpx2
 import msgspec
 
 from memory_workers.errors import BadReply, ProviderUnavailable
+from memory_workers.providers.failures import Unexplained, failure
 from memory_workers.settings import PREFIX
 
 Shape = TypeVar("Shape")
 
-_ADVICE = {
-    401: f"it rejects the key; check {PREFIX}LLM_API_KEY",
-    402: "the account's quota or balance is used up",
-    403: f"the key may not use this model; check {PREFIX}LLM_API_KEY and {PREFIX}LLM_MODEL",
-    404: f"it knows no such model or path; check {PREFIX}LLM_MODEL and that {PREFIX}LLM_BASE_URL ends as in /v1",
-    429: f"it is limiting the rate of calls; {PREFIX}LLM_CALLS_PER_MINUTE can keep below its limit",
-}
-_OUT_OF_MONEY = re.compile(r'"(?:code|type)": ?"(?:insufficient_quota|arrearage)"')
-_BLAMES_THE_INPUT = re.compile(r'"code": ?"(?:context_length_exceeded|content_filter|data_?inspection_?failed)"')
-_OPTION = re.compile(r"\b(?:temperature|max_tokens|max_completion_tokens|response_format|enable_thinking)\b")
-_LONGEST_PAUSE = 600.0
 _MOST_OBJECTS = 32
-
-
-class Unexplained(ProviderUnavailable):
-    """The service failed without saying whether it fails on this input or on all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +72,7 @@ class _Body(msgspec.Struct):
 
 def read_completion(response: httpx2.Response) -> Completion:
     if not response.is_success:
-        raise _failure(response)
+        raise failure(response, "chat")
     try:
         # The standard parser, unlike msgspec's, takes the half emoji that models do write.
         body = msgspec.convert(json.loads(response.text), _Body, strict=False)
@@ -99,23 +84,3 @@ def read_completion(response: httpx2.Response) -> Completion:
     cached = usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else 0
     counts = (min(max(count or 0, 0), 10**9) for count in (usage.prompt_tokens, usage.completion_tokens, cached))
     return Completion(choice.message.content or "", choice.finish_reason or "stop", *counts)
-
-
-def _failure(response: httpx2.Response) -> BadReply | ProviderUnavailable:
-    status, said = response.status_code, response.text[:4000].lower()
-    lead = f"The chat endpoint answered HTTP {status}"
-    if advice := _ADVICE.get(402 if _OUT_OF_MONEY.search(said) else status):
-        return ProviderUnavailable(f"{lead}: {advice}.", _retry_after(response))
-    if status == 413 or _BLAMES_THE_INPUT.search(said):
-        return BadReply(f"{lead}: this input is too long for the model, or its filter refused it.")
-    if status in (400, 422):
-        option = _OPTION.search(said)
-        return Unexplained(
-            f"{lead}: check {f'`{option[0]}` in' if option else f'{PREFIX}LLM_MODEL and'} {PREFIX}LLM_OPTIONS."
-        )
-    return Unexplained(f"{lead}.") if status == 500 else ProviderUnavailable(f"{lead}.", _retry_after(response))
-
-
-def _retry_after(response: httpx2.Response) -> float | None:
-    seconds = re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", response.headers.get("retry-after", "").strip())
-    return min(float(seconds[0]), _LONGEST_PAUSE) if seconds else None

@@ -6,19 +6,22 @@ It speaks HTTP itself: every search waits for this call, and the SDK costs more 
 import time
 from base64 import b64decode
 from collections.abc import Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 
 import httpx2
 import msgspec
 import numpy as np
 
 from memory_workers.errors import BadReply, Misconfigured, ProviderUnavailable
+from memory_workers.providers.background import in_background
 from memory_workers.providers.embeddings import Vectors
+from memory_workers.providers.failures import Unexplained, failure
 from memory_workers.providers.tokens import truncate_tokens
 from memory_workers.settings import PREFIX, Settings
 
 _LARGEST_REPLY = 256 * 2**20
-_BLAMES_INPUT = (400, 413, 422)
+_TOO_SLOW = f"The embedding endpoint did not finish in time; see {PREFIX}EMBEDDING_TIMEOUT_SECONDS."
 
 
 class _Row(msgspec.Struct):
@@ -32,12 +35,12 @@ class _Reply(msgspec.Struct):
 
 class RemoteEmbedder:
     def __init__(self, settings: Settings) -> None:
-        if not settings.embedding_base_url.startswith(("http://", "https://")):
-            raise Misconfigured(f"{PREFIX}EMBEDDING_BASE_URL must look like https://host/v1.")
         if not settings.embedding_model:
             raise Misconfigured(f"Set {PREFIX}EMBEDDING_MODEL to a model that {PREFIX}EMBEDDING_BASE_URL serves.")
+        if not (settings.embedding_api_key.isascii() and settings.embedding_api_key.isprintable()):
+            raise Misconfigured(f"{PREFIX}EMBEDDING_API_KEY holds a character that no key has; paste it again.")
         self._settings = settings
-        self._url = httpx2.URL(f"{settings.embedding_base_url.rstrip('/')}/embeddings")
+        self._url = _url(settings.embedding_base_url)
         self._options: dict[str, object] = {"model": settings.embedding_model, "encoding_format": "base64"}
         self._size = settings.embedding_dimensions
         self.model_id = settings.embedding_model
@@ -65,6 +68,19 @@ class RemoteEmbedder:
         return fitted if fitted.strip() else "."  # endpoints refuse an empty input
 
     def _embed_batch(self, inputs: list[str]) -> Vectors:
+        with suppress(Unexplained):
+            return self._call(inputs)
+        # A wrong setting and a poisonous text both give a bare 400 or 500. A harmless call tells them apart.
+        self._call(["Hello."])
+        try:
+            return self._call(inputs)
+        except Unexplained:
+            raise BadReply(
+                "The embedding endpoint failed twice on these texts, though it serves others. "
+                f"If that recurs, lower {PREFIX}EMBEDDING_BATCH_SIZE or {PREFIX}EMBEDDING_INPUT_TOKENS."
+            ) from None
+
+    def _call(self, inputs: list[str]) -> Vectors:
         vectors = _vectors(self._post(msgspec.json.encode(self._options | {"input": inputs})), len(inputs))
         self._size = self._size or vectors.shape[1]
         if vectors.shape[1] != self._size:
@@ -79,21 +95,35 @@ class RemoteEmbedder:
         return unit
 
     def _post(self, request: bytes) -> bytes:
-        # The client's timeout is per read, so a server that drips its reply would outlast it.
+        """The client's timeout is per read, so a server that drips its headers would outlast it."""
+        reply = in_background(partial(self._exchange, request))
+        try:
+            return reply.result(self._settings.embedding_timeout_seconds)
+        except TimeoutError:
+            raise ProviderUnavailable(_TOO_SLOW) from None
+
+    def _exchange(self, request: bytes) -> bytes:
         deadline, body = time.monotonic() + self._settings.embedding_timeout_seconds, bytearray()
         try:
             with self._client.stream("POST", self._url, content=request) as response:
                 for chunk in response.iter_bytes():
                     body += chunk
                     if time.monotonic() > deadline or len(body) > _LARGEST_REPLY:
-                        raise ProviderUnavailable("The embedding endpoint did not finish its reply in time.")
+                        raise ProviderUnavailable(_TOO_SLOW)
         except httpx2.HTTPError as error:
             raise ProviderUnavailable(f"The embedding endpoint did not answer ({type(error).__name__}).") from None
-        if response.status_code in _BLAMES_INPUT:
-            raise BadReply(f"The embedding endpoint refused this input (HTTP {response.status_code}).")
         if not response.is_success:
-            raise ProviderUnavailable(f"The embedding endpoint refuses work (HTTP {response.status_code}).")
+            waits = {"retry-after": response.headers.get("retry-after", "")}
+            raise failure(httpx2.Response(response.status_code, headers=waits, content=bytes(body)), "embedding")
         return bytes(body)
+
+
+def _url(base: str) -> httpx2.URL:
+    with suppress(httpx2.InvalidURL):
+        url = httpx2.URL(f"{base.rstrip('/').removesuffix('/embeddings')}/embeddings")
+        if url.scheme in ("http", "https") and url.host:
+            return url
+    raise Misconfigured(f"{PREFIX}EMBEDDING_BASE_URL must look like https://host/v1.")
 
 
 def _vectors(body: bytes, count: int) -> Vectors:
