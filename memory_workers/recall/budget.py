@@ -13,6 +13,8 @@ from memory_workers.settings.recall import RecallSettings
 _NO_ROOM = "no room in the budget"
 _WEIGHTS = {"knowledge": 0.5, "memory": 0.3, "intent": 0.2}
 _WEIGHTS_FOR_OWN_PAST = {"knowledge": 0.3, "memory": 0.5, "intent": 0.2}
+_RISE_FOR_OWN_PAST = 0.5
+"""A question about the user's own past has its answer in memory, however weakly it matches."""
 _SHORTEST_CUT = 12
 
 
@@ -26,7 +28,7 @@ class Offer:
     summary: list[Item] = field(default_factory=list)
     session: list[Item] = field(default_factory=list)
     own_past: bool = False
-    """The question is about the user's own past, so memory outranks knowledge."""
+    """The question is about the user's own past."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,7 @@ class Packed:
 def pack(offer: Offer, budget: int, renderer: Renderer, settings: RecallSettings) -> Packed:
     """Tasks and standing facts go first, then each section up to its share, then the best of the rest."""
     page = _Page(renderer, budget)
-    recalled, omitted = _worth_their_tokens(offer.recalled, page, settings)
+    recalled, omitted = _worth_their_tokens(offer, page, settings)
     for item in offer.tasks + [item for item in recalled if item.always]:
         page.add(item)
     ranked = _merged([item for item in recalled if not item.always], offer)
@@ -108,12 +110,13 @@ def _cut(item: Item, tokens: int) -> Item:
     return replace(item, hit=replace(item.hit, text=f"{truncate_tokens(item.hit.text, tokens)}…"))
 
 
-def _worth_their_tokens(ranked: list[Item], page: _Page, settings: RecallSettings) -> tuple[list[Item], list[Omission]]:
+def _worth_their_tokens(offer: Offer, page: _Page, settings: RecallSettings) -> tuple[list[Item], list[Omission]]:
     """The floor rises with the tokens spent, so a request that memory knows little about brings little."""
     kept, omitted = [], []
     spent, counts = 0, Counter[Section]()
     rise = max(settings.strong_relevance - settings.relevance_floor, 0)
-    for item in ranked:
+    rise *= _RISE_FOR_OWN_PAST if offer.own_past else 1
+    for item in offer.recalled:
         floor = settings.relevance_floor + rise * min(spent / settings.weak_match_tokens, 1)
         if item.always:
             kept.append(item)

@@ -17,12 +17,14 @@ PLEASANTRY = _any_of(
     cheers ok(?:ay)? k yes yeah yep no nope sure cool great nice bye goodbye lol (?:ha)+ hm+
     """,
     """
-    [你您]们?好吗? 大家好 (?:早上|上午|中午|下午|晚上)好 [早午晚]安 在[吗么不]在? 好久不见 最近(?:怎么样|好吗) 谢谢[你您]? 多谢 感谢 辛苦
-    再见 拜拜 好的 收到 明白 知道了 没事 哈[喽啰] [早好行嗨嗯哦噢哈嘿喂啊呀啦了哇]
+    [你您]们?好吗? 大家好 (?:早上|上午|中午|下午|晚上)好 [早午晚]安 在[吗么不]在? 好久不见 最近(?:怎么样|好吗)
+    谢谢[你您]? 多谢 感谢 辛苦 再见 拜拜 好的 收到 明白 知道了 没事 哈[喽啰] [早好行嗨嗯哦噢哈嘿喂啊呀啦了哇]
     """,
 )
 LEANS_ON_CHAT = _any_of(
-    "it its that those these them they he she him his her ones? this(?=\\W*$) (?:what|how)_about the_(?:other|same) ^and",
+    """
+    it its that those these them they he she him his her ones? this(?=\\W*$) (?:what|how)_about the_(?:other|same) ^and
+    """,
     "[这那][个件款条双台本家只些种张部套位单边里儿] ^那 呢\\W*$ [它他她] 另一 刚才 同款",
 )
 HISTORY = _any_of(
@@ -51,8 +53,9 @@ ASKS_ASSISTANT = _any_of(
 )
 TELLS_WHEN = _any_of(
     r"""
-    yesterday today tomorrow tonight ago recently since (?:last|next|this|past)_(?:week|weekend|month|year|night|summer)
-    (?:mon|tues|wednes|thurs|fri|satur|sun)day (?:19|20)\d\d (?:years|months|weeks)
+    yesterday today tomorrow tonight ago recently since
+    (?:last|next|this|past)_(?:week|weekend|month|year|night|summer) (?:mon|tues|wednes|thurs|fri|satur|sun)day
+    (?:19|20)\d\d (?:years|months|weeks)
     """,
     r"昨 [今明前后]天 [上下这本]个?(?:周|星期|月) [去今明前]年 [天周月年]前 \d[年月号日]",
 )

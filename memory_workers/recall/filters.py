@@ -1,7 +1,7 @@
 """What a caller may narrow a search to."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import get_args
 
 from memory_workers.errors import InvalidInput
@@ -22,8 +22,6 @@ class Filters:
     def __post_init__(self) -> None:
         if self.kind not in (None, *KINDS):
             raise InvalidInput(f"`kind` must be one of {', '.join(KINDS)}.")
-        if not all(time is None or isinstance(time, datetime) for time in (self.since, self.until)):
-            raise InvalidInput("`since` and `until` must be datetimes.")
 
     def admit(self, index: UserIndex, row: int) -> bool:
         entry, at = index.entries[row], index.times[row]
@@ -33,10 +31,6 @@ class Filters:
             self.kind in (None, *kinds)
             and self.slot in (None, slot)
             and self.session_id in (None, *(index.turns[turn].session_id for turn in turns))
-            and (self.since is None or _aware(self.since) <= at)
-            and (self.until is None or at <= _aware(self.until))
+            and (self.since is None or self.since <= at)
+            and (self.until is None or at <= self.until)
         )
-
-
-def _aware(time: datetime) -> datetime:
-    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -1,7 +1,7 @@
 """One user's memories as rows: first the turns, session by session, then the facts."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 from typing import Any
 
@@ -63,6 +63,11 @@ class UserIndex:
 
     def __len__(self) -> int:
         return len(self.entries)
+
+    @cached_property
+    def zone(self) -> tzinfo | None:
+        """The UTC offset of the latest turn, which decides when the user's "yesterday" was."""
+        return self.times[self.seconds[: len(self.turns)].argmax()].tzinfo if self.turns else UTC
 
     @cached_property
     def days(self) -> NDArray[np.intp]:

@@ -44,7 +44,9 @@ class KeywordIndex:
         postings = [(weight, *self._posting(term)) for term, weight in terms.items()]
         worths = [weight * self._rarity(len(rows)) for weight, rows, _ in postings]
         full = sum(worths)
-        found = [(worth / full, *posting[1:]) for worth, posting in zip(worths, postings, strict=True) if len(posting[1])]
+        found = [
+            (worth / full, *posting[1:]) for worth, posting in zip(worths, postings, strict=True) if len(posting[1])
+        ]
         scores = np.zeros((len(found), len(self._ends)), np.float32)
         for line, (share, rows, strengths) in zip(scores, found, strict=True):
             line[rows] = share * strengths

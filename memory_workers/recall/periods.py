@@ -20,8 +20,12 @@ class Period:
 
 _MONTHS = words("january february march april may june july august september october november december")
 _WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday")
-_NUMBERS = {word: n for n, word in enumerate(words("one two three four five six seven eight nine ten eleven twelve"), 1)}
-_NUMBERS |= {"a": 1, "an": 1} | {digit: n for n, digit in enumerate("一二三四五六七八九", 1)} | {"两": 2, "日": 7, "天": 7}
+_NUMBERS = {
+    word: n for n, word in enumerate(words("one two three four five six seven eight nine ten eleven twelve"), 1)
+}
+_NUMBERS |= (
+    {"a": 1, "an": 1} | {digit: n for n, digit in enumerate("一二三四五六七八九", 1)} | {"两": 2, "日": 7, "天": 7}
+)
 _UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
 _STEPS = {"day": relativedelta(days=1), "week": relativedelta(weeks=1)}
 _STEPS |= {"month": relativedelta(months=1), "year": relativedelta(years=1)}
@@ -152,7 +156,10 @@ _RULES: list[tuple[re.Pattern[str], Callable[[Fields, date], Period]]] = [
         (r"(?:\bpast|\blast|最近|过去|[近前这]) ?COUNT ?UNIT", _trailing),
         (r"\b(?:past|the last) UNIT\b", _trailing),
         (rf"\b(?:last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})\b", _weekday),
-        (r"(?P<weeks>上上|[上这本])?个?(?<![下每])(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])(?![共直起些下般])", _weekday),
+        (
+            r"(?P<weeks>上上|[上这本])?个?(?<![下每])(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])(?![共直起些下般])",
+            _weekday,
+        ),
         *((pattern, _named(*meaning)) for pattern, meaning in _NAMED.items()),
     ]
 ]

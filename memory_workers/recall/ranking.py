@@ -99,7 +99,8 @@ class Ranking:
         known = weighted_terms(stated)
         beyond = {term: weight for term, weight in weighted_terms(turn.folded).items() if term not in known}
         names = (fold(name) for name in _NAME_OR_NUMBER.findall(turn.text))
-        return sum(beyond.values()) >= _SAYS_MORE or any(name not in stated for name in names)
+        sought = sum(self.route.terms.get(term, 0) for term in beyond) >= 1
+        return sought or sum(beyond.values()) >= _SAYS_MORE or any(name not in stated for name in names)
 
     def _distinct(self, ordered: list[Candidate], standing: set[int]) -> Iterator[Item | Omission]:
         """A fact and a turn that says more share a place: the turn alone if it is better, else the fact quotes it."""

@@ -40,7 +40,9 @@ def leans_on_chat(query: str) -> bool:
     return len(query.encode()) <= _LONGEST_FOLLOW_UP and bool(cues.LEANS_ON_CHAT.search(fold(query)))
 
 
-def route(query: str, *, today: date, borrowed: str = "", speakers: Iterable[str] = (), slots: Iterable[str] = ()) -> Route:
+def route(
+    query: str, *, today: date, borrowed: str = "", speakers: Iterable[str] = (), slots: Iterable[str] = ()
+) -> Route:
     """`borrowed` is the chat that the query leans on, and `slots` are those that it names."""
     folded = fold(query)
     period, rest = find_period(folded, today)

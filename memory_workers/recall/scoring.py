@@ -39,7 +39,7 @@ class Matches:
     signals: dict[str, Scores]
     total: Scores
     borrowed: Scores
-    """The part of the total that a row owes to its surroundings alone. It orders rows, but lifts none over the floor."""
+    """What a row owes to its surroundings alone. It orders rows, but lifts none over the floor."""
 
 
 @dataclass(slots=True)
@@ -80,7 +80,9 @@ def match(index: UserIndex, route: Route, similarity: Scores | None, session_id:
     return Matches(signals, np.add.reduce(list(signals.values())), borrowed)
 
 
-def weigh(index: UserIndex, route: Route, matches: Matches, rows: list[int], now: datetime, settings: RecallSettings) -> list[Candidate]:
+def weigh(
+    index: UserIndex, route: Route, matches: Matches, rows: list[int], now: datetime, settings: RecallSettings
+) -> list[Candidate]:
     """Adds the signals that need a look at the text, which is why only a shortlist gets them."""
     columns = np.array([matches.total - matches.borrowed, *matches.signals.values()])[:, rows].T.tolist()
     ages = ((now.timestamp() - index.seconds[rows]) / 86400).clip(0)
@@ -127,9 +129,9 @@ def _from_question(index: UserIndex, values: Scores) -> Scores:
 
 
 def _best_in_session(index: UserIndex, values: Scores) -> Scores:
-    best = np.zeros(len(index), values.dtype)
+    best: Scores = np.zeros(len(index), values.dtype)
     np.maximum.at(best, index.sessions, values)
-    return best[index.sessions]
+    return best.take(index.sessions)
 
 
 def _previous_session(index: UserIndex, current: str | None) -> Scores:

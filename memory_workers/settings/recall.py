@@ -43,3 +43,5 @@ class RecallSettings:
     """Sources not to ask, separated by commas: session, postgres, vectors, keywords."""
     recall_cache_megabytes: CountOrZero = 128
     """How much memory one reader may spend on users' indexes."""
+    recall_vectors_held: CountOrZero = 12_000
+    """A user with more memories than this has their vectors compared in Postgres instead of in the reader."""

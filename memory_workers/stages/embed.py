@@ -11,7 +11,7 @@ from memory_workers.providers.passages import fact_passage, turn_passage
 from memory_workers.settings import Settings
 from memory_workers.stages.stage import Outcome, Stage
 
-_FACTS = text("SELECT id::text, owner_id, text, valid_from FROM facts WHERE id = ANY(CAST(:ids AS uuid[]))")
+_FACTS = text("SELECT id::text, owner_id, text FROM facts WHERE id = ANY(CAST(:ids AS uuid[]))")
 _DROP_OLD = text("DELETE FROM vectors WHERE turn_id = ANY(:turn_ids) OR fact_id = ANY(CAST(:fact_ids AS uuid[]))")
 # A fact may have been refolded away while it was being embedded.
 _INSERT = text("""
@@ -37,7 +37,7 @@ def _prepare(backend: Backend, batch: Batch) -> Outcome:
         with backend.connect() as connection:
             facts = list(connection.execute(_FACTS, {"ids": fact_ids}))
     turns = [turn for turn in batch.turns if turn.searchable]
-    passages = [*map(turn_passage, turns), *(fact_passage(fact.text, fact.valid_from) for fact in facts)]
+    passages = [*map(turn_passage, turns), *(fact_passage(fact.text) for fact in facts)]
     if not passages:
         return Outcome(lambda _: [])
     given = {

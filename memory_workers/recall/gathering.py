@@ -1,0 +1,94 @@
+"""Asks the sources side by side, and notes those that did not answer."""
+
+import threading
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from memory_workers.backend import Backend
+from memory_workers.recall.keywords import Scores
+from memory_workers.recall.queries import Query, prepare_query
+from memory_workers.recall.query_vectors import QueryVector, QueryVectors
+from memory_workers.recall.routing import is_small_talk
+from memory_workers.recall.snapshots import Snapshot, Snapshots
+from memory_workers.recall.sources import Source, switched_off
+from memory_workers.sessions import SessionMemory, read_session
+from memory_workers.users import User
+
+_LONGEST_LOAD_SECONDS = 30
+"""A first download of the local model can take far longer; reads go by keyword until it is done."""
+_SESSION_HEAD_START = 0.25
+"""The part of the deadline for which the query waits for the window, which helps to mask and to widen it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Gathered:
+    query: Query
+    small_talk: bool
+    snapshot: Snapshot | None
+    similarity: Scores | None
+    session: SessionMemory
+    degraded: set[str]
+
+
+class Gatherer:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._off = switched_off(backend.settings)
+        self._session, self._postgres, self._vectors = (
+            Source(name, backend.settings) for name in ("session", "postgres", "vectors")
+        )
+        self._snapshots = Snapshots(backend)
+        self._query_vectors = QueryVectors(backend)
+        self._warming = threading.Lock()
+        self._warm = False
+
+    def gather(self, user: User, typed: str, session_id: str | None, *, for_search: bool) -> Gathered:
+        """A search has nothing to give without Postgres, so it waits longer and raises rather than degrade."""
+        self._warm_up()
+        settings, degraded = self._backend.settings, self._off & {"keywords"}
+        seconds = settings.search_timeout_seconds if for_search else settings.recall_deadline_seconds
+        stored = self._postgres.ask(partial(self._snapshots.read, user), seconds, insist=for_search)
+        live = None
+        if session_id is not None:
+            live = self._session.ask(partial(read_session, self._backend.redis, user, session_id), seconds)
+        early = live.early(seconds * _SESSION_HEAD_START) if live else None
+        query = prepare_query(typed, early.turns if early else [], self._backend.masker)
+        small_talk = is_small_talk(query.text)
+        deadline = time.monotonic() + seconds
+        vector = None if small_talk else self._embed(query.passage, seconds, degraded)
+        snapshot = stored.result() if for_search else stored.result_or_note(degraded)
+        similarity = self._compare(snapshot, vector, deadline, degraded) if snapshot and vector else None
+        session = live.result_or_note(degraded) if live else None
+        return Gathered(query, small_talk, snapshot, similarity, session or SessionMemory(), degraded)
+
+    def _embed(self, passage: str, seconds: float, degraded: set[str]) -> QueryVector | None:
+        if vector := self._query_vectors.cached(passage):
+            return vector
+        return self._vectors.ask(partial(self._query_vectors.embed, passage), seconds).result_or_note(degraded)
+
+    def _compare(self, snapshot: Snapshot, query: QueryVector, deadline: float, degraded: set[str]) -> Scores | None:
+        if snapshot.vectors is None:
+            compare = partial(self._snapshots.cosines_in_postgres, snapshot, query.vector)
+            cosines = self._vectors.ask(compare, deadline - time.monotonic()).result_or_note(degraded)
+        else:
+            cosines = snapshot.cosines(query.vector)
+        return None if cosines is None else query.rescale(cosines)
+
+    def _warm_up(self) -> None:
+        """What a process does once stays outside the deadlines: imports, the model, a first connection."""
+        if self._warm:
+            return
+        with self._warming:
+            if self._warm:
+                return
+            embedder, _ = self._backend.embedder, self._backend.engine
+            loading = self._vectors.ask(embedder.prepare, _LONGEST_LOAD_SECONDS)
+            self._postgres.ask(self._connect, 0)
+            self._backend.masker.mask("")
+            loading.result_or_note(set())
+            self._warm = True
+
+    def _connect(self) -> None:
+        with self._backend.connect():
+            pass

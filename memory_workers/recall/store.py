@@ -1,0 +1,107 @@
+"""The read path's queries. They use the driver's binary format, which halves the cost of a first read."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from datetime import timedelta, timezone
+from functools import cache
+from typing import Any
+
+import numpy as np
+import psycopg
+from pgvector import HalfVector
+from sqlalchemy.exc import DBAPIError
+
+from memory_workers.backend import Backend
+from memory_workers.providers.embeddings import Vectors
+from memory_workers.recall.index import Said
+from memory_workers.results import Fact
+from memory_workers.users import User
+
+VectorKey = int | str
+"""A turn's id or a fact's."""
+
+_FACT_FIELDS = [field.name for field in fields(Fact)]
+_FACT_SQL = {"id": "id::text", "superseded_by": "superseded_by::text", "session_id": "nullif(session_id, '')"}
+
+_OWNER = "SELECT id, epoch, revision, facts_revision, open_runs FROM owners WHERE tenant = %s AND user_id = %s"
+_TURNS = """
+    SELECT id, event_id, kind, session_id, role, speaker, content, at, utc_offset FROM turns
+    WHERE owner_id = %s AND id > %s AND (kind = 'episode' OR kind = 'turn' AND role <> 'system') AND content <> ''
+"""
+_FACTS = f"""
+    SELECT {", ".join(_FACT_SQL.get(name, name) for name in _FACT_FIELDS)} FROM facts
+    WHERE owner_id = %s AND state IN ('active', 'superseded') ORDER BY valid_from, slot, key
+"""
+_VECTORS = """
+    SELECT id, turn_id, fact_id::text, halfvec_send(embedding) FROM vectors
+    WHERE owner_id = %s AND id > %s AND model = %s
+"""
+_COSINES = """
+    SELECT turn_id, fact_id::text, -(embedding <#> %b) FROM vectors
+    WHERE owner_id = %s AND model = %s AND vector_dims(embedding) = %s
+"""
+_HALFVEC_HEADER = 2
+"""In halves: the binary form starts with the size and a reserved word."""
+
+
+@dataclass(frozen=True, slots=True)
+class Owner:
+    id: int
+    epoch: int
+    revision: int
+    facts_revision: int
+    open_runs: dict[str, Any]
+
+
+class Store:
+    def __init__(self, cursor: psycopg.Cursor[Any]) -> None:
+        self._cursor = cursor
+
+    def owner(self, user: User) -> Owner | None:
+        return next((Owner(*row) for row in self._rows(_OWNER, user.tenant, user.user_id)), None)
+
+    def turns(self, owner: Owner, after: int) -> list[Said]:
+        return [
+            Said(id_, event_id, kind, session, role, speaker, text, at.astimezone(_zone(offset)))
+            for id_, event_id, kind, session, role, speaker, text, at, offset in self._rows(_TURNS, owner.id, after)
+        ]
+
+    def facts(self, owner: Owner) -> list[Fact]:
+        return [Fact(**dict(zip(_FACT_FIELDS, row, strict=True))) for row in self._rows(_FACTS, owner.id)]
+
+    def vectors(self, owner: Owner, model: str, after: int) -> tuple[int, list[VectorKey], Vectors]:
+        """The highest id, and the vectors after `after` that have the same size as the one with that id."""
+        rows = sorted(self._rows(_VECTORS, owner.id, after, model))
+        if not rows:
+            return after, [], np.empty((0, 0), np.float32)
+        last, *_, latest = rows[-1]
+        rows = [row for row in rows if len(row[3]) == len(latest)]
+        halves = np.frombuffer(b"".join([row[3] for row in rows]), ">f2").reshape(len(rows), -1)
+        return last, [row[1] or row[2] for row in rows], halves[:, _HALFVEC_HEADER:].astype(np.float32)
+
+    def cosines(self, owner: Owner, model: str, query: Vectors) -> dict[VectorKey, float]:
+        rows = self._rows(_COSINES, HalfVector(query), owner.id, model, len(query))
+        return {turn_id or fact_id: cosine for turn_id, fact_id, cosine in rows}
+
+    def _rows(self, query: str, *parameters: object) -> Sequence[Any]:
+        return self._cursor.execute(query, parameters).fetchall()
+
+
+@contextmanager
+def open_store(backend: Backend) -> Iterator[Store]:
+    with backend.connect() as connection:
+        driver: Any = connection.connection.driver_connection
+        try:
+            with driver.cursor(binary=True) as cursor:
+                yield Store(cursor)
+        except psycopg.Error as error:
+            if driver.broken:
+                connection.invalidate()
+            # Wrapped as the engine would have, so that it is sorted like any other database error.
+            raise DBAPIError.instance(None, None, error, psycopg.Error) from None
+
+
+@cache
+def _zone(seconds: int) -> timezone:
+    return timezone(timedelta(seconds=seconds))

@@ -1,0 +1,51 @@
+"""Builds a user's index by hand, for testing the read path's decisions without servers."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from memory_workers.recall.index import Said, UserIndex
+from memory_workers.recall.items import Item
+from memory_workers.recall.outdated import outdated_turns
+from memory_workers.recall.ranking import Ranking
+from memory_workers.recall.routing import route
+from memory_workers.results import Fact
+from memory_workers.settings.recall import RecallSettings
+
+NOW = datetime(2027, 3, 17, 12, tzinfo=UTC)
+
+_ids = count(1)
+
+
+def said(text, *, days_ago=1, role="user", session=None, speaker=None, kind="turn"):
+    number = next(_ids)
+    at = NOW - timedelta(days=days_ago) + timedelta(milliseconds=number)
+    return Said(number, f"e{number}", kind, session or f"s{number}", role, speaker, text, at)
+
+
+def fact(text, source, *, slot="city", value="", successor=None, **fields):
+    defaults = {
+        "id": f"f{next(_ids)}",
+        "kind": "identity",
+        "subject": "user",
+        "state": "superseded" if successor else "active",
+        "confidence": 0.9,
+        "importance": 0.6,
+        "pinned": False,
+        "session_id": None,
+        "sources": [source.event_id],
+        "superseded_by": successor and successor.id,
+        "valid_from": source.at,
+        "valid_to": successor and successor.valid_from,
+        "last_mentioned_at": source.at,
+    }
+    return Fact(text=text, slot=slot, value=value or text.split()[-1], **defaults | fields)
+
+
+def ranked(query, turns, facts=(), *, slots=(), borrowed="", **options):
+    """The hits for a query, by keyword alone."""
+    index = UserIndex(turns, list(facts))
+    asked = route(query, today=NOW.date(), speakers=index.speakers, slots=slots, borrowed=borrowed)
+    ranking = Ranking(
+        index=index, outdated=outdated_turns(index), route=asked, settings=RecallSettings(), now=NOW, **options
+    )
+    return [item.hit for item in ranking.run(None, 50) if isinstance(item, Item)]

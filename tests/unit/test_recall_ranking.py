@@ -1,0 +1,136 @@
+from datetime import timedelta
+
+import pytest
+
+from memory_workers.recall.filters import Filters
+from tests.support.memories import NOW, fact, ranked, said
+
+
+def texts(hits):
+    return [hit.text for hit in hits]
+
+
+@pytest.fixture
+def moved():
+    turns = [
+        said("I live in Leeds", days_ago=9, session="a"),
+        said("Lovely, Leeds is a good place to live.", days_ago=9, session="a", role="assistant"),
+        said("Since you live in Leeds, try the market.", days_ago=7, role="assistant"),
+        said("The dentist in Leeds pulled my molar", days_ago=6),
+        said("I live in York", days_ago=2),
+    ]
+    york = fact("User lives in York", turns[-1])
+    return turns, [fact("User lives in Leeds", turns[0], successor=york), york]
+
+
+@pytest.mark.parametrize("query", ["where do I live?", "Do I still live in Leeds?", "where did I say I live?"])
+def test_an_old_value_and_its_echoes_give_way_to_the_current_fact(moved, query):
+    assert texts(ranked(query, *moved, slots=["city"])) == ["User lives in York"]
+
+
+def test_a_question_about_the_past_gets_the_old_value_marked(moved):
+    hits = ranked("where did I live before?", *moved, slots=["city"])
+    assert "User lives in Leeds" in texts(hits)
+    assert all(hit.outdated == ("Leeds" in hit.text) for hit in hits)
+
+
+def test_a_turn_that_only_mentions_an_old_value_is_still_found_for_its_own_matter(moved):
+    [hit] = ranked("which dentist?", *moved)
+    assert "molar" in hit.text
+    assert hit.outdated
+
+
+def test_a_value_that_is_true_again_is_not_outdated():
+    turns = [said(f"I live in {city}", days_ago=9 - n) for n, city in enumerate(["Leeds", "York", "Leeds"])]
+    back = fact("User lives in Leeds", turns[2])
+    york = fact("User lives in York", turns[1], successor=back)
+    facts = [fact("User lives in Leeds", turns[0], successor=york), york, back]
+    assert [hit.id for hit in ranked("where do I live?", turns, facts, slots=["city"])] == [back.id]
+
+
+def test_a_fact_and_a_turn_that_says_more_share_one_place_and_lose_no_words():
+    turn = said("I like hiking, and went up Snowdon with Tom")
+    likes = fact("User likes hiking", turn, slot="likes")
+    [by_fact] = ranked("hiking", [turn], [likes], slots=["likes"])
+    [by_turn] = ranked("hiking with Tom", [turn], [likes])
+    assert (by_fact.kind, by_turn.kind) == ("fact", "turn")
+    assert "Snowdon" in by_fact.text
+
+
+def test_the_same_words_said_again_take_one_place():
+    assert len(ranked("parcel", [said("Where is my parcel") for _ in range(5)])) == 1
+
+
+def test_a_fact_for_one_chat_shows_in_that_chat_only():
+    turn = said("Answer in French", session="a")
+    facts = [fact("User wants an answer in French", turn, slot="reply_language", session_id="a")]
+    always = frozenset({"reply_language"})
+    assert texts(ranked("taxi", [turn], facts, always=always, session_id="a")) == [facts[0].text]
+    assert ranked("French", [turn], facts, always=always, session_id="b") == []
+
+
+def test_another_persons_allergy_is_no_standing_fact():
+    turn = said("My sister and I have allergies")
+    own = fact("User is allergic to latex", turn, slot="allergies")
+    hers = fact("Sister is allergic to kiwi", turn, slot="allergies", subject="sister")
+    assert texts(ranked("taxi", [turn], [own, hers], always=frozenset({"allergies"}))) == [own.text]
+
+
+def test_a_reply_is_found_by_the_question_that_it_answers():
+    turns = [said("What is the name of your dog?", role="assistant", session="a"), said("Biscuit", session="a")]
+    assert "Biscuit" in texts(ranked("name of my dog", turns))
+
+
+def test_a_neighbour_of_a_match_is_not_a_match():
+    turns = [said("My kayak leaks", session="a"), said("Oh dear", role="assistant", session="a")]
+    assert texts(ranked("kayak", turns)) == ["My kayak leaks"]
+
+
+@pytest.mark.parametrize("query", ["what did we talk about last week?", "上周聊了什么", "what happened on 10 March?"])
+def test_time_alone_finds_what_was_said_then(query):
+    turns = [said("pottery", days_ago=60), said("gardening", days_ago=7), said("taxes", days_ago=30)]
+    assert texts(ranked(query, turns)) == ["gardening"]
+
+
+def test_a_date_in_a_request_brings_nothing_from_that_day():
+    assert ranked("book a table on 10 March", [said("gardening", days_ago=7)]) == []
+
+
+def test_last_time_is_the_chat_before_this_one():
+    turns = [said("pottery", days_ago=9), said("gardening", days_ago=7), said("taxes", days_ago=0, session="now")]
+    assert texts(ranked("上次说到哪了", turns, session_id="now")) == ["gardening"]
+
+
+def test_a_named_speaker_comes_first():
+    turns = [said("I adopted a cat", speaker="Ann Lee"), said("Ann, I adopted a goat", speaker="Bob")]
+    assert ranked("What did Ann adopt?", turns)[0].text == "Ann Lee: I adopted a cat"
+
+
+def test_freshness_breaks_a_tie_but_never_beats_relevance():
+    old, new = said("red kayak paddle", days_ago=900), said("red canoe paddle", days_ago=0)
+    assert ranked("red paddle", [old, new])[0].text == new.text
+    assert ranked("red kayak paddle", [old, new])[0].text == old.text
+
+
+def test_a_long_turn_is_shown_around_the_match():
+    [hit] = ranked("voucher", [said("blah " * 900 + "the voucher is GH-12 " + "blah " * 900)])
+    assert "the voucher is GH-12" in hit.text
+    assert len(hit.text) < 700
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ({"kind": "episode"}, ["refund approved"]),
+        ({"kind": "fact"}, ["User wants a refund"]),
+        ({"slot": "wishes"}, ["User wants a refund"]),
+        ({"kind": "turn", "session_id": "a"}, ["I want a refund"]),
+        ({"since": NOW - timedelta(days=2)}, ["refund approved"]),
+        ({"until": NOW - timedelta(days=20)}, ["the refund form is broken"]),
+    ],
+)
+def test_filters_narrow_the_hits(filters, expected):
+    wish = said("I want a refund", days_ago=9, session="a")
+    turns = [wish, said("refund approved", kind="episode"), said("the refund form is broken", days_ago=30)]
+    facts = [fact("User wants a refund", wish, slot="wishes")]
+    assert texts(ranked("refund", turns, facts, filters=Filters(**filters))) == expected

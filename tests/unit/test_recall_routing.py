@@ -1,0 +1,112 @@
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memory_workers.recall.keywords import KeywordIndex
+from memory_workers.recall.periods import find_period
+from memory_workers.recall.routing import is_small_talk, leans_on_chat, route
+from memory_workers.recall.terms import weighted_terms
+from memory_workers.text import fold
+
+WEDNESDAY = date(2027, 3, 17)
+
+
+def scores(query, *texts):
+    return KeywordIndex([fold(text) for text in texts]).match(weighted_terms(fold(query))).sum(axis=0)
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("模型", "我在做大模型训练"),
+        ("花生", "我對花生過敏"),
+        ("猫", "家里有只猫"),
+        ("what did I buy?", "Bought two lamps"),
+        ("hoping", "I hope so"),
+        ("stories", "a story"),
+        ("tried", "I am trying"),
+        ("DD88304175", "订单ＤＤ８８３０４１７５到了"),
+        ("7731", "order #7731."),
+    ],
+)
+def test_a_keyword_is_found_in_any_of_its_forms(query, text):
+    found, other = scores(query, text, "unrelated words 别的话")
+    assert found > 0.5
+    assert other == 0
+
+
+def test_a_keyword_is_not_found_inside_another_word_or_number():
+    assert not scores("cat 7731", "category", "scat", "17731", "77310").any()
+
+
+def test_a_rare_word_counts_for_more_than_a_common_one():
+    rare, common, *_ = scores("kayak trip", "kayak", *["trip"] * 10)
+    assert rare > 2 * common
+
+
+@given(st.lists(st.from_regex(r"[a-z]{3,9}(ing|ed|ies|ly|s|ation)?", fullmatch=True), min_size=1, max_size=3))
+def test_every_word_finds_itself(words):
+    text = " ".join(words)
+    assert scores(text, text)[0] > 0.99 or not weighted_terms(text)
+
+
+@pytest.mark.parametrize(
+    ("query", "first", "last"),
+    [
+        ("yesterday", "2027-03-16", "2027-03-16"),
+        ("the day before yesterday", "2027-03-15", "2027-03-15"),
+        ("大前天", "2027-03-14", "2027-03-14"),
+        ("两天前", "2027-03-15", "2027-03-15"),
+        ("前两天", "2027-03-13", "2027-03-17"),
+        ("three days ago", "2027-03-14", "2027-03-14"),
+        ("last week", "2027-03-08", "2027-03-14"),
+        ("上周", "2027-03-08", "2027-03-14"),
+        ("上上周", "2027-03-01", "2027-03-07"),
+        ("上周三", "2027-03-10", "2027-03-10"),
+        ("last Friday", "2027-03-12", "2027-03-12"),
+        ("上个月", "2027-02-01", "2027-02-28"),
+        ("in the past 10 days", "2027-03-07", "2027-03-17"),
+        ("in May 2023", "2023-05-01", "2023-05-31"),
+        ("on 8th May, 2023", "2023-05-08", "2023-05-08"),
+        ("on Oct 13, 2023", "2023-10-13", "2023-10-13"),
+        ("2023-05-08", "2023-05-08", "2023-05-08"),
+        ("2023年5月8号", "2023-05-08", "2023-05-08"),
+        ("去年十二月", "2026-12-01", "2026-12-31"),
+        ("last summer", "2026-06-01", "2026-08-31"),
+        ("in 2022", "2022-01-01", "2022-12-31"),
+    ],
+)
+def test_a_time_expression_names_its_days(query, first, last):
+    period, _ = find_period(fold(query), WEDNESDAY)
+    assert (str(period.first), str(period.last), period.any_year) == (first, last, False)
+
+
+@pytest.mark.parametrize("query", ["may I ask about Jon", "order 2023", "31 February", "下周三", "三个月的会员"])
+def test_other_words_and_numbers_name_no_past_days(query):
+    assert find_period(fold(query), WEDNESDAY)[0] is None
+
+
+@given(st.lists(st.sampled_from([*"0123456789 -年月日号前十两上周天", "may ", " ago", "in ", "last ", " years"])))
+def test_no_jumble_of_date_words_breaks_routing(parts):
+    period = route("".join(parts), today=WEDNESDAY).period
+    assert period is None or period.first <= period.last
+
+
+@pytest.mark.parametrize(
+    "query", ["", " ?! ", "Hi there!", "hey, how are you?", "thanks so much", "你好呀", "好的，谢谢😀"]
+)
+def test_a_greeting_is_small_talk(query):
+    assert is_small_talk(query)
+
+
+@pytest.mark.parametrize("query", ["hi, where do I live?", "history", "你好，我住哪儿", "银行", "7731"])
+def test_a_greeting_with_a_question_is_not(query):
+    assert not is_small_talk(query)
+
+
+def test_only_a_short_query_that_points_back_leans_on_the_chat():
+    assert leans_on_chat("那蓝色的那件呢?")
+    assert leans_on_chat("what about the blue one?")
+    assert not leans_on_chat("where do I live?")
