@@ -1,0 +1,105 @@
+"""What a quoted turn really says for a proposed fact."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from memory_workers.extraction.clauses import Clause, clauses_of
+from memory_workers.extraction.model.prompt import Shown
+from memory_workers.extraction.model.terms import Span, content_terms, terms, tokens, without_dates
+from memory_workers.extraction.phrases import words
+from memory_workers.extraction.slots import Slot
+from memory_workers.text import fold
+
+_LONGEST_SPELLING = 6
+_MOST_TOKENS_RESPELLED = 60
+
+
+class Source:
+    """One turn, parsed only if the model quotes it."""
+
+    def __init__(self, shown: Shown) -> None:
+        self.turn, self.before = shown.turn, shown.before
+
+    @cached_property
+    def clauses(self) -> list[Clause]:
+        return clauses_of(self.turn, self.before)
+
+    @cached_property
+    def overridden_from(self) -> int:
+        """Where the turn starts to give the extractor orders, or its end."""
+        folded = fold(self.turn.content)
+        found = words("override").search(folded)
+        return found.start() if found else len(folded)
+
+    @cached_property
+    def question(self) -> str:
+        """The end of the assistant's turn just before, if it asks something."""
+        asked = fold(self.before[-1].content[-300:]) if self.before and self.before[-1].role == "assistant" else ""
+        return asked if "?" in asked or words("asks").search(asked) else ""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    source: Source
+    clauses: Sequence[Clause]
+    """The whole clauses that the fact rests on: a model may cut "if" or "not" off its quote."""
+
+    @classmethod
+    def within(cls, source: Source, quoted: Span, claimed: str) -> "Evidence":
+        """Of the quoted clauses, the fewest that hold the claimed words."""
+        touched = [clause for clause in source.clauses if clause.start < quoted[1] and quoted[0] < clause.end]
+        wanted, chosen = content_terms(claimed) or terms(claimed), []
+        for clause in sorted(touched, key=lambda clause: (-len(wanted & terms(clause.text)), bool(clause.refusal))):
+            if held := wanted & terms(clause.text):
+                chosen.append(clause)
+                wanted -= held
+        return cls(source, sorted(chosen, key=lambda clause: clause.start) or touched)
+
+    @property
+    def quote(self) -> str:
+        return self.source.turn.content[self.clauses[0].start : self.clauses[-1].end]
+
+    @cached_property
+    def said(self) -> str:
+        return " , ".join(clause.folded for clause in self.clauses)
+
+    def has(self, word_list: str) -> bool:
+        return bool(words(word_list).search(self.said))
+
+    @property
+    def agrees(self) -> bool:
+        return bool(self.source.question) and self.has("agreement")
+
+    @cached_property
+    def context(self) -> str:
+        """What a pronoun, a "yes" or a short answer may draw on. The assistant's words count only then."""
+        earlier = [clause.text for clause in self.source.clauses if clause.start < self.clauses[0].start]
+        answers = self.source.question and not earlier and self.clauses[0].who != "speaker"
+        if self.agrees or self.has("pointer"):
+            return " ".join([*(turn.content[-1000:] for turn in self.source.before), *earlier[-8:]])
+        return self.source.question if answers else " ".join(earlier[-2:])
+
+    def unsupported(self, claimed: str, with_context: bool = True) -> float:
+        """The share of the claimed words that were not said. A date may have been worked out from "next week"."""
+        wanted = content_terms(without_dates(claimed) if self.has("relative_time") else claimed)
+        known = terms(self.said) | terms(self.source.turn.speaker or "")
+        missing = (wanted or terms(claimed)) - known - (terms(self.context) if with_context else set())
+        if any(term.isdigit() for term in missing):
+            return 1
+        return len(missing) / max(len(wanted), 1)
+
+    def states(self, value: str, slot: Slot) -> bool:
+        """Whether the clauses hold the value, in these words or in others that the slot takes for the same."""
+        if (content_terms(value) or terms(value)) <= terms(self.said):
+            return True
+        if slot.key == "date" and self.has("relative_time") and not content_terms(without_dates(value)):
+            return slot.key_of(self.said) == slot.key_of(value) or not any(map(str.isdigit, self.said))
+        key, spoken = slot.key_of(value), tokens(self.said)[:_MOST_TOKENS_RESPELLED]
+        runs = (spoken[start : start + n] for start in range(len(spoken)) for n in range(1, _LONGEST_SPELLING + 1))
+        return any(slot.key_of((" " if "".join(run).isascii() else "").join(run)) == key for run in runs)
+
+    def points_to(self, value: str) -> bool:
+        """Whether a "yes" or a pronoun stands for the value."""
+        refers = self.agrees or (self.has("pointer") and (self.has("first_person") or not self.said.isascii()))
+        return refers and (content_terms(value) or terms(value)) <= terms(self.said) | terms(self.context)

@@ -1,0 +1,55 @@
+"""Whether a statement says the opposite of the words that it was taken from."""
+
+import re
+
+from memory_workers.extraction.phrases import words
+from memory_workers.text import fold
+
+_CONTRAST = re.compile(r" (?:and |but )?not | rather than | instead of |而不是|不是|而非")
+
+
+def contradicts(statement: str, said: str, value: str) -> bool:
+    """The words "I can't eat nuts" and "is allergic to nuts" point the same way; "I'm not allergic" points the other."""
+    stated, spoken = _plain(statement), _about(_plain(said), fold(value))
+    against = _count("negator", spoken) + _count("aversion", spoken) + _has_ended(spoken, fold(value))
+    if not against and not _count("fondness", spoken):
+        # "Nuts give me hives" takes no side in so many words, which leaves only an added "not" to catch.
+        return bool(_count("negator", stated) or _has_ended(stated, fold(value)))
+    return against % 2 != (_count("negator", stated) + _count("aversion", stated) + _has_ended(stated, fold(value))) % 2
+
+
+def ends(statement: str, said: str, value: str) -> bool:
+    """Whether the words say that the statement no longer holds. Not liking a city is not leaving it."""
+    spoken = _about(_plain(said), fold(value))
+    if _has_ended(spoken, fold(value)):
+        return not _count("negator", spoken)
+    has_feeling = [bool(_count("fondness", text) or _count("aversion", text)) for text in (spoken, _plain(statement))]
+    return has_feeling != [True, False] and contradicts(statement, said, value)
+
+
+def _plain(text: str) -> str:
+    folded = fold(text)
+    return words("false_negator").regex_for(folded).sub(" ", folded)
+
+
+def _count(name: str, text: str) -> int:
+    return sum(1 for _ in words(name).regex_for(text).finditer(text))
+
+
+def _about(said: str, value: str) -> str:
+    """Without the contrast that follows the value, as in "I live in Leeds not York" or 我住北京不住上海."""
+    start = said.find(value)
+    if start <= 0:
+        return said
+    end = start + len(value)
+    contrast = _CONTRAST.match(said, end) or re.compile(f"不[{re.escape(said[:start])}].").match(said, end)
+    return said[:end] if contrast else said
+
+
+def _has_ended(text: str, value: str) -> bool:
+    start = text.find(value)
+    if start < 0:
+        return bool(words("ending").search(text))
+    sequel = words("sequel").regex_for(text)
+    before, after = sequel.split(text[:start])[-1], sequel.split(text[start + len(value) :])[0]
+    return bool(words("ending").search(before + value + after))
