@@ -1,0 +1,32 @@
+"""Calls the chat model on a user's behalf, and keeps the account of tokens."""
+
+from functools import lru_cache
+
+from sqlalchemy import text
+
+from memory_workers.backend import Backend
+from memory_workers.providers.chat import ChatModel
+from memory_workers.providers.chat_replies import Completion
+
+# The user may have been erased during the call.
+_RECORD = text("""
+    INSERT INTO model_calls (owner_id, purpose, model, turns, prompt_tokens, cached_tokens, completion_tokens)
+    VALUES ((SELECT id FROM owners WHERE id = :owner_id FOR KEY SHARE), :purpose, :model, :turns, :prompt, :cached, :reply)
+""")
+
+
+@lru_cache(maxsize=4)
+def chat_model(backend: Backend) -> ChatModel:
+    return ChatModel(backend.settings, backend.redis)
+
+
+def ask_model(
+    backend: Backend, instructions: str, data: str, *, purpose: str, owner_id: int, turns: int = 0
+) -> Completion:
+    """Call it with no connection held. The tokens are recorded at once: an unreadable reply is paid for too."""
+    completion = chat_model(backend).complete(instructions, data)
+    call = {"owner_id": owner_id, "purpose": purpose, "model": backend.settings.llm_model, "turns": turns}
+    used = {"prompt": completion.prompt_tokens, "cached": completion.cached_tokens, "reply": completion.completion_tokens}
+    with backend.connect() as connection:
+        connection.execute(_RECORD, call | used)
+    return completion
