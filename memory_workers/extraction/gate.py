@@ -8,11 +8,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from memory_workers.extraction.claims import Claim, Reading, Refusal
-from memory_workers.extraction.model.checks import Refused, asserted, ended, misread, replaces, retraction
+from memory_workers.extraction.model.assertions import asserted
+from memory_workers.extraction.model.checks import Refused
 from memory_workers.extraction.model.evidence import Evidence, Source
 from memory_workers.extraction.model.prompt import Prompt
 from memory_workers.extraction.model.related import Known
 from memory_workers.extraction.model.reply import Proposal
+from memory_workers.extraction.model.retractions import ended, misread, replaces, retraction
 from memory_workers.extraction.model.terms import Span, occurrences
 from memory_workers.extraction.slots import NOTE, OTHER, Slots
 from memory_workers.turns import Turn

@@ -22,6 +22,13 @@ _PEM_BLOCK = re.compile(
     re.ASCII,
 )
 _LONG_TOKEN = re.compile(r"(?<![\w/.+-])[\w+-]{24,}+={0,2}", re.ASCII)
+# Both cases, a digit and a symbol that is not the last character: little but a password is written so.
+_STRONG_PASSWORD = re.compile(
+    r"(?<![\w/.=#@$&%:-])(?=[^\W_]{3,30}[!@#$%*]+[^\W_])(?=[!-~]{0,30}\d)(?=[!-~]{0,30}[A-Z])(?=[!-~]{0,30}[a-z])"
+    r"[A-Za-z\d!@#$%*]{8,32}+(?![\w/(=-]|\.\w)",
+    re.ASCII,
+)
+_NUMBERED = ("issue", "bug", "apt", "unit", "room", "suite", "flat", "no#", "id#", "pr#", "step", "python", "node")
 _IN_A_COMMAND = re.compile(
     r"://[^\s:/@]{0,64}:([^\s/]{1,128})@"
     r"|(?:mysql|mysqldump) [^\n]{0,80}?-p([!-~]{4,})|curl [^\n]{0,80}?-u [^\s:]{1,64}:([!-~]+)"
@@ -95,6 +102,9 @@ def _by_shape(passage: Passage) -> Iterator[Span]:
     for token in _LONG_TOKEN.finditer(typed):
         if _is_random(token[0]) and REFERENCE not in map(kind_of, CUE.findall(passage.before(token.start(), 20))):
             yield Span(*token.span(), "key")
+    for word in _STRONG_PASSWORD.finditer(typed):
+        if not CUE.match(word[0].lower()) and not word[0].lower().startswith(_NUMBERED):
+            yield Span(*word.span(), "password")
     for command in _IN_A_COMMAND.finditer(passage.text):
         yield Span(*command.span(command.lastindex or 0), "password")
 

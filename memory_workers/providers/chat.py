@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import httpx2
 import msgspec
-from redis import Redis
 
+from memory_workers.broker import Broker
 from memory_workers.errors import BadReply, Misconfigured
 from memory_workers.providers.chat_caps import CallCaps
 from memory_workers.providers.chat_replies import Completion, Shape, read_completion
@@ -29,7 +29,7 @@ _PROBE = ('Reply with this JSON object and nothing else: {"facts": []}', "Hello.
 class ChatModel:
     """Safe to share between threads. It connects on first use, so it may be made before a fork."""
 
-    def __init__(self, settings: ModelSettings, redis: Redis) -> None:
+    def __init__(self, settings: ModelSettings, redis: Broker) -> None:
         if not settings.llm_model:
             raise Misconfigured(f"No chat model is configured; set {PREFIX}LLM_MODEL.")
         self._settings = settings

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from uuid import uuid4
 
-from redis import Redis, RedisError
-
-from memory_workers.errors import ProviderUnavailable
+from memory_workers.broker import NAMESPACE, Broker
+from memory_workers.errors import ProviderUnavailable, Unavailable
 from memory_workers.settings.model import ModelSettings
 
-_IN_FLIGHT, _RECENT = "memory-workers:{model-calls}:in-flight", "memory-workers:{model-calls}:recent"
+_IN_FLIGHT, _RECENT = f"{NAMESPACE}model-calls:in-flight", f"{NAMESPACE}model-calls:recent"
 _POLL_MILLISECONDS = 50
 
 # Each set holds calls, scored by when they stop counting. Returns 0 on admission, else the milliseconds to wait.
@@ -41,7 +40,7 @@ class CapReached(ProviderUnavailable):
 
 
 class CallCaps:
-    def __init__(self, settings: ModelSettings, redis: Redis) -> None:
+    def __init__(self, settings: ModelSettings, redis: Broker) -> None:
         self._redis = redis
         self._admit = redis.register_script(_ADMIT)
         self._caps = (settings.llm_calls_in_flight, settings.llm_calls_per_minute)
@@ -58,16 +57,13 @@ class CallCaps:
         try:
             yield
         finally:
-            with suppress(RedisError):  # the place expires anyway, and the reply is already paid for
+            with suppress(Unavailable):  # the place expires anyway, and the reply is already paid for
                 self._redis.zrem(_IN_FLIGHT, call)
 
     def _wait_for_place(self, call: str, give_up_at: float) -> None:
         arguments: list[str | int] = [call, *self._caps, int(self._timeout * 1000) + 1000]
         while True:
-            try:
-                wait = self._admit(keys=[_IN_FLIGHT, _RECENT], args=arguments) / 1000
-            except RedisError:
-                raise ProviderUnavailable("Redis did not answer, so the cap on model calls cannot be kept.") from None
+            wait = self._admit(keys=[_IN_FLIGHT, _RECENT], args=arguments) / 1000
             if not wait:
                 return
             if time.monotonic() + wait > give_up_at:

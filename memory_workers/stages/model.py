@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection, text
@@ -36,6 +37,7 @@ _KNOWN = text("""
     )
     ORDER BY sources && CAST(:event_ids AS text[]) DESC, last_mentioned_at DESC, slot, key LIMIT 200
 """)
+_BURIED = text("SELECT turn_id FROM dead_letters WHERE owner_id = :owner_id AND stage = 'model'")
 
 
 class Estimate(NamedTuple):
@@ -77,10 +79,15 @@ def _prepare(backend: Backend, batch: Batch) -> Outcome:
     if not turns:
         return Outcome(lambda _: [])
     with backend.connect() as connection:
-        prompt = _load_prompt(connection, backend.settings, turns)
+        prompt = _load_prompt(connection, backend.settings, turns, batch.attempt)
     try:
         completion = ask_model(
-            backend, prompt.instructions, prompt.data, purpose="extraction", owner_id=turns[0].owner_id, turns=len(turns)
+            backend,
+            prompt.instructions,
+            prompt.data,
+            purpose="extraction",
+            owner_id=turns[0].owner_id,
+            turns=len(turns),
         )
     except Misconfigured as error:
         raise ProviderUnavailable(str(error)) from None  # no turn is to blame, so none may use up its attempts
@@ -90,12 +97,19 @@ def _prepare(backend: Backend, batch: Batch) -> Outcome:
     )
 
 
-def _load_prompt(connection: Connection, settings: Settings, turns: Sequence[Turn]) -> Prompt:
+def _load_prompt(connection: Connection, settings: Settings, turns: Sequence[Turn], attempt: int) -> Prompt:
+    """A service that refuses a turn also refuses it as context, and the facts read from it, so retries show less."""
     slots, ids = load_slots(settings.slots_file), [turn.id for turn in turns]
     whose = {"owner_id": turns[0].owner_id, "turn_ids": ids, "event_ids": [turn.event_id for turn in turns]}
     known = [Known(**row) for row in connection.execute(_KNOWN, whose).mappings()]
-    related = related_facts(known, turns, slots, settings.llm_related_facts)
-    return build_prompt(with_neighbours(connection, turns), ids, related, slots, settings.llm_batch_tokens)
+    last_try = attempt >= max(settings.max_attempts, 2)
+    related = [] if last_try else related_facts(known, turns, slots, settings.llm_related_facts)
+    sessions = with_neighbours(connection, turns)
+    if attempt > 1:
+        context = {turn.id for session in sessions for turn in session}.difference(ids)
+        hidden = context if last_try else context.intersection(connection.scalars(_BURIED, whose))
+        sessions = [[replace(t, content="") if t.id in hidden else t for t in session] for session in sessions]
+    return build_prompt(sessions, ids, related, slots, settings.llm_batch_tokens)
 
 
 # One user to a batch, so that no call ever holds two users' words.

@@ -11,7 +11,8 @@ from memory_workers.providers.chat_replies import Completion
 # The user may have been erased during the call.
 _RECORD = text("""
     INSERT INTO model_calls (owner_id, purpose, model, turns, prompt_tokens, cached_tokens, completion_tokens)
-    VALUES ((SELECT id FROM owners WHERE id = :owner_id FOR KEY SHARE), :purpose, :model, :turns, :prompt, :cached, :reply)
+    SELECT (SELECT id FROM owners WHERE id = :owner_id FOR KEY SHARE),
+           :purpose, :model, :turns, :prompt, :cached, :reply
 """)
 
 
@@ -26,7 +27,11 @@ def ask_model(
     """Call it with no connection held. The tokens are recorded at once: an unreadable reply is paid for too."""
     completion = chat_model(backend).complete(instructions, data)
     call = {"owner_id": owner_id, "purpose": purpose, "model": backend.settings.llm_model, "turns": turns}
-    used = {"prompt": completion.prompt_tokens, "cached": completion.cached_tokens, "reply": completion.completion_tokens}
+    used = {
+        "prompt": completion.prompt_tokens,
+        "cached": completion.cached_tokens,
+        "reply": completion.completion_tokens,
+    }
     with backend.connect() as connection:
         connection.execute(_RECORD, call | used)
     return completion

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pytest
-from redis import Redis
 
+from memory_workers.backend import Backend
 from memory_workers.errors import BadReply, Misconfigured, ProviderUnavailable
 from memory_workers.providers.chat import ChatModel
 from memory_workers.providers.chat_caps import CallCaps, CapReached
@@ -25,12 +25,16 @@ def model():
         yield fake
 
 
+@pytest.fixture(scope="module")
+def own_redis(stores):
+    with stores.fresh() as urls, Backend(Settings.load(**urls)) as backend:
+        yield backend.redis
+
+
 @pytest.fixture
-def caps_redis(servers):
-    with Redis.from_url(servers.redis.url) as redis:
-        yield redis
-        for key in redis.scan_iter("*model-calls*"):
-            redis.delete(key)
+def caps_redis(own_redis):
+    yield own_redis
+    own_redis.flushdb()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """What a quoted turn really says for a proposed fact."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from memory_workers.extraction.phrases import words
 from memory_workers.extraction.slots import Slot
 from memory_workers.text import fold
 
+_PAUSE = re.compile(r"[,.;!?。\n]")
 _LONGEST_SPELLING = 6
 _MOST_TOKENS_RESPELLED = 60
 
@@ -54,7 +56,16 @@ class Evidence:
             if held := wanted & terms(clause.text):
                 chosen.append(clause)
                 wanted -= held
+        if len(chosen) == 1 and not source.question and terms(chosen[0].text) <= terms(claimed):
+            # A bare topic, as in 香菜我不吃, means nothing without the comment that follows it.
+            chosen += [c for c in source.clauses if c.sentence == chosen[0].sentence and c.start > chosen[0].start][:1]
         return cls(source, sorted(chosen, key=lambda clause: clause.start) or touched)
+
+    @cached_property
+    def lead(self) -> str:
+        """What runs into the clauses with no punctuation, as "forget" does in "forget that I live here"."""
+        start, content = self.clauses[0].start, self.source.turn.content
+        return _PAUSE.split(fold(content[max(start - 80, 0) : start]))[-1]
 
     @property
     def quote(self) -> str:
@@ -62,10 +73,19 @@ class Evidence:
 
     @cached_property
     def said(self) -> str:
-        return " , ".join(clause.folded for clause in self.clauses)
+        negated = self.lead.endswith(("不", "别", "不要", "别再", "不用", "没"))
+        return (self.lead[-2:] if negated else "") + " , ".join(clause.folded for clause in self.clauses)
 
     def has(self, word_list: str) -> bool:
         return bool(words(word_list).search(self.said))
+
+    @property
+    def tells_a_time(self) -> bool:
+        return bool(words("relative_time").search(self.lead + self.said))
+
+    @property
+    def refers_back(self) -> bool:
+        return self.agrees or (self.has("pointer") and (self.has("first_person") or not self.said.isascii()))
 
     @property
     def agrees(self) -> bool:
@@ -82,7 +102,7 @@ class Evidence:
 
     def unsupported(self, claimed: str, with_context: bool = True) -> float:
         """The share of the claimed words that were not said. A date may have been worked out from "next week"."""
-        wanted = content_terms(without_dates(claimed) if self.has("relative_time") else claimed)
+        wanted = content_terms(without_dates(claimed) if self.tells_a_time else claimed)
         known = terms(self.said) | terms(self.source.turn.speaker or "")
         missing = (wanted or terms(claimed)) - known - (terms(self.context) if with_context else set())
         if any(term.isdigit() for term in missing):
@@ -93,7 +113,7 @@ class Evidence:
         """Whether the clauses hold the value, in these words or in others that the slot takes for the same."""
         if (content_terms(value) or terms(value)) <= terms(self.said):
             return True
-        if slot.key == "date" and self.has("relative_time") and not content_terms(without_dates(value)):
+        if slot.key == "date" and self.tells_a_time and not content_terms(without_dates(value)):
             return slot.key_of(self.said) == slot.key_of(value) or not any(map(str.isdigit, self.said))
         key, spoken = slot.key_of(value), tokens(self.said)[:_MOST_TOKENS_RESPELLED]
         runs = (spoken[start : start + n] for start in range(len(spoken)) for n in range(1, _LONGEST_SPELLING + 1))
@@ -101,5 +121,4 @@ class Evidence:
 
     def points_to(self, value: str) -> bool:
         """Whether a "yes" or a pronoun stands for the value."""
-        refers = self.agrees or (self.has("pointer") and (self.has("first_person") or not self.said.isascii()))
-        return refers and (content_terms(value) or terms(value)) <= terms(self.said) | terms(self.context)
+        return self.refers_back and (content_terms(value) or terms(value)) <= terms(self.said) | terms(self.context)

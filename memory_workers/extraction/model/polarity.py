@@ -9,7 +9,7 @@ _CONTRAST = re.compile(r" (?:and |but )?not | rather than | instead of |而不�
 
 
 def contradicts(statement: str, said: str, value: str) -> bool:
-    """The words "I can't eat nuts" and "is allergic to nuts" point the same way; "I'm not allergic" points the other."""
+    """The words "can't eat nuts" and "is allergic to nuts" point the same way; "not allergic" points the other."""
     stated, spoken = _plain(statement), _about(_plain(said), fold(value))
     against = _count("negator", spoken) + _count("aversion", spoken) + _has_ended(spoken, fold(value))
     if not against and not _count("fondness", spoken):
@@ -28,7 +28,7 @@ def ends(statement: str, said: str, value: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    folded = fold(text)
+    folded = fold(text).replace("不喜欢", "讨厌")
     return words("false_negator").regex_for(folded).sub(" ", folded)
 
 

@@ -61,4 +61,5 @@ def without_dates(text: str) -> str:
 @lru_cache(maxsize=20_000)
 def _stem(token: str) -> str:
     # A stemmer must not be shared between threads, and costs little to make.
-    return _DIGITS.get(token) or str(Stemmer.Stemmer("english", 0).stemWord(token)).replace("'", "")
+    stem: str = Stemmer.Stemmer("english", 0).stemWord(token)
+    return _DIGITS.get(token) or re.sub(r"'|(?<=[a-z]{5})er$", "", stem)  # who teaches is a teacher

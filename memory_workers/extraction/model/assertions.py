@@ -1,0 +1,107 @@
+"""When a model may add a fact: the quoted clauses must state it, for that person, as holding."""
+
+import re
+from typing import get_args
+
+from memory_workers.extraction.claims import Claim
+from memory_workers.extraction.clauses import Clause
+from memory_workers.extraction.model.checks import DOUBTFUL, evidence_for, reports_an_end, require
+from memory_workers.extraction.model.evidence import Evidence, Source
+from memory_workers.extraction.model.polarity import contradicts
+from memory_workers.extraction.model.reply import Proposal
+from memory_workers.extraction.model.subjects import subject_of
+from memory_workers.extraction.model.terms import Span, terms
+from memory_workers.extraction.phrases import words
+from memory_workers.extraction.slots import NOTE, OTHER, Slot, Slots
+from memory_workers.masking import CATEGORIES
+from memory_workers.providers.tokens import count_tokens
+from memory_workers.results import FactKind
+from memory_workers.text import fold, language_of
+
+LONGEST_FACT_TOKENS = 64
+
+_SLACK, _INVENTED = 0.2, 0.4
+"""Shares of a statement's words that were not said: up to the first it is a rewording, past the second an invention."""
+
+_KINDS: dict[str, FactKind] = {kind: kind for kind in get_args(FactKind)}
+_LABEL = re.compile(rf"\[(?:{'|'.join(CATEGORIES)})\]")
+
+
+def asserted(proposal: Proposal, source: Source, quoted: Span, slots: Slots) -> Claim:
+    slot = slots[proposal.slot if proposal.slot in slots and proposal.slot != NOTE else OTHER]
+    free = slot.name == OTHER
+    value = proposal.value or proposal.text
+    claimed = proposal.text if free else value
+    require(bool(terms(claimed)), "malformed")
+    require(not _LABEL.search(f"{value} {claimed}"), "masked")
+    evidence = evidence_for(source, quoted, claimed)
+    subject = subject_of(proposal, slot, evidence)
+    text = claimed if free else slot.statement(subject, value, language_of(source.turn.content))
+    require(len(text) < 2000 and count_tokens(text) <= LONGEST_FACT_TOKENS, "too_long")
+    for clause in evidence.clauses:
+        _check_mood(clause, text if free else "", slot, evidence)
+    certain = _supports_text(proposal, evidence) if free else _supports_value(value, slot, evidence, slots)
+    require(not contradicts(text, evidence.said, value), "negation")
+    hedged = any(clause.hedged for clause in evidence.clauses)
+    for_now = proposal.scope == "session" or any(clause.session_only for clause in evidence.clauses)
+    return Claim(
+        subject=subject,
+        slot=slot.name,
+        value=value if not free or terms(value) <= terms(text) else text,
+        key=slot.key_of(claimed),
+        text=text,
+        quote=evidence.quote,
+        kind=_kind(proposal, evidence) if free else slot.kind,
+        confidence=min(proposal.confidence, 0.95 if certain and not hedged else DOUBTFUL),
+        importance=proposal.importance if free else slot.importance,
+        scope="session" if for_now else "user",
+        explicit=certain and not hedged,
+    )
+
+
+def _check_mood(clause: Clause, free_text: str, slot: Slot, evidence: Evidence) -> None:
+    """A plan or a past event may be kept as a free statement that says so, but fills no slot."""
+    if clause.mood == "plan":
+        dated = slot.key == "date" and evidence.tells_a_time
+        require(dated or bool(words("told_as_plan").search(fold(free_text))), "plan")
+    elif clause.mood in ("past", "today_only"):
+        still_holds = words("lasting_change").search(clause.folded) or (free_text and reports_an_end(clause))
+        told = clause.mood == "past" and words("told_as_past").search(fold(free_text))
+        require(bool(still_holds or told), clause.mood)
+    else:
+        require(not clause.refusal, clause.refusal)
+
+
+def _supports_value(value: str, slot: Slot, evidence: Evidence, slots: Slots) -> bool:
+    """Whether it is certain. A value from the turns before is so only if the words also show which slot is meant."""
+    if evidence.states(value, slot):
+        return True
+    if not evidence.points_to(value):
+        require(evidence.unsupported(value, with_context=False) <= _INVENTED, _why_not_said(value, evidence))
+        return False
+    about = evidence.said + (evidence.source.question if evidence.agrees else "")
+    telling = evidence.has("lasting_change") or (evidence.agrees and slot.known.search(fold(value)))
+    return bool(telling) or slot.name in slots.named_by(about)
+
+
+def _supports_text(proposal: Proposal, evidence: Evidence) -> bool:
+    unsupported = evidence.unsupported(proposal.text)
+    own_words = evidence.refers_back or evidence.unsupported(proposal.text, with_context=False) < 1
+    require(own_words and unsupported <= _INVENTED, _why_not_said(proposal.text, evidence))
+    spoken = (language_of(evidence.quote), language_of(evidence.source.turn.content))
+    require(
+        proposal.op == "confirm"
+        or proposal.text.isascii() == evidence.said.isascii()
+        or language_of(proposal.text) in spoken,
+        "translated",
+    )
+    return unsupported <= _SLACK
+
+
+def _why_not_said(claimed: str, evidence: Evidence) -> str:
+    return "not_said" if language_of(claimed) == language_of(evidence.quote) else "translated"
+
+
+def _kind(proposal: Proposal, evidence: Evidence) -> FactKind:
+    is_a_plan = any(clause.mood == "plan" for clause in evidence.clauses)
+    return "intent" if is_a_plan else _KINDS.get(proposal.kind, "business")

@@ -1,0 +1,39 @@
+"""Whose fact a proposal is."""
+
+from memory_workers.extraction.claims import USER
+from memory_workers.extraction.model.checks import require
+from memory_workers.extraction.model.evidence import Evidence
+from memory_workers.extraction.model.reply import Proposal
+from memory_workers.extraction.model.terms import content_terms, terms
+from memory_workers.extraction.slots import OTHER, Slot
+from memory_workers.text import fold
+
+_SELF = ("", USER, "the user", "speaker", "i", "me", "用户", "我")
+
+
+def subject_of(proposal: Proposal, slot: Slot, evidence: Evidence) -> str:
+    source, clause = evidence.source, evidence.clauses[0]
+    speaker = source.turn.speaker or USER
+    if fold(proposal.subject) not in (*_SELF, fold(speaker)):
+        return _other_person(proposal.subject, evidence)
+    if clause.who == "person" and slot.key != "companion":
+        named = content_terms(f"{clause.subject} {evidence.context if not content_terms(clause.subject) else ''}")
+        require(slot.name == OTHER and bool(named & content_terms(proposal.text)), "other_person")
+        return clause.subject if content_terms(clause.subject) else speaker
+    about_the_speaker = evidence.has("first_person") or bool(source.question)
+    if clause.who == "assistant":
+        require(about_the_speaker or "preference" in (slot.kind, proposal.kind), "not_about_the_speaker")
+    if clause.who == "thing" and slot.kind == "identity" and slot.name != OTHER:
+        require(about_the_speaker, "not_about_the_speaker")
+    return speaker
+
+
+def _other_person(subject: str, evidence: Evidence) -> str:
+    wanted = content_terms(subject)
+    require(bool(wanted) and len(subject) <= 60, "unclear_subject")
+    clause = evidence.clauses[0]
+    if wanted <= terms(evidence.said) or wanted <= terms(clause.subject):
+        same = clause.who == "person" and wanted == content_terms(clause.subject)
+        return clause.subject if same else subject
+    require(clause.who != "speaker" and wanted <= terms(evidence.context), "unclear_subject")
+    return subject

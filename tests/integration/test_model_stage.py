@@ -1,0 +1,159 @@
+"""Real workers against a scripted endpoint."""
+
+import re
+import uuid
+
+import pytest
+from sqlalchemy import text
+
+from memory_workers.inbox import dead_letters
+from memory_workers.inbox.jobs import Owed, announce, owe
+from memory_workers.inbox.pauses import read_pause
+from tests.support.fake_model import FakeModel, Raw
+from tests.support.system import running_system
+
+BEES = {"quote": "We keep bees", "slot": "other", "value": "bees", "text": "User keeps bees", "kind": "identity"}
+NOTHING = {"facts": []}
+
+
+@pytest.fixture(scope="module")
+def served(stores):
+    with FakeModel() as model, FakeModel() as embeddings:
+        settings = {"llm_linger_seconds": 30, "llm_calls_in_flight": 2, "max_attempts": 3}
+        with running_system(stores, **model.settings, **embeddings.embedding_settings, **settings) as system:
+            yield model, system
+
+
+@pytest.fixture
+def model(served):
+    model = served[0]
+    model.mode, model.delay, model.reply = "ok", 0, lambda _: NOTHING
+    model.calls.clear()
+    return model
+
+
+@pytest.fixture
+def memory(served, model):
+    return served[1].memory.for_tenant(uuid.uuid4().hex)
+
+
+def say(memory, *contents, user="u"):
+    return memory.publish({"user_id": user, "session_id": "s", "role": "user", "content": c} for c in contents)
+
+
+def on(cue, *entries):
+    return lambda messages: {"facts": list(entries) if cue in messages[1]["content"] else []}
+
+
+def texts(memory, **options):
+    return sorted(fact.text for fact in memory.facts("u", **options))
+
+
+def rows(memory, query):
+    with memory.backend.connect() as connection:
+        return connection.execute(text(query), {"tenant": memory.tenant}).all()
+
+
+def test_a_batch_is_one_call_whose_facts_refusals_and_tokens_are_stored(model, memory):
+    model.reply = on("bees", BEES, {"quote": "I lived in Rome", "slot": "city", "value": "Rome"})
+    ids = say(memory, "I live in Leeds", "ok thanks", "We keep bees", "If I lived in Rome I would too")
+    assert memory.wait(30)
+    assert texts(memory) == ["User keeps bees", "User lives in Leeds"]
+    assert ("model", "hypothetical") in [(no.extractor, no.reason) for no in memory.why(ids[3])[0].refused]
+    [prompt] = model.prompts
+    used = (
+        "SELECT purpose, turns, prompt_tokens FROM model_calls JOIN owners o ON o.id = owner_id WHERE tenant = :tenant"
+    )
+    assert rows(memory, used) == [("extraction", 3, len(prompt) // 4)]
+
+
+def test_the_model_retracts_an_older_fact_and_cancels_a_misreading_without_history(model, memory):
+    model.reply = on("bees", BEES)
+    say(memory, "We keep bees")
+    assert memory.wait(30)
+
+    def reply(messages):
+        handles = {slot: handle for handle, slot in re.findall(r"^(F\d+) (\w+)", messages[1]["content"], re.MULTILINE)}
+        ended = {"op": "retract", "fact": handles["other"], "quote": "We gave away the bees"}
+        return {"facts": [ended, {"op": "misread", "fact": handles["city"], "quote": "I live in Narnia"}]}
+
+    model.reply = reply
+    say(memory, "We gave away the bees", "I live in Narnia")
+    assert memory.wait(30)
+    assert [(fact.text, fact.state) for fact in memory.facts("u", history=True)] == [("User keeps bees", "superseded")]
+
+
+def test_reading_a_turn_again_keeps_the_fact_that_the_model_found_in_it(model, memory):
+    model.reply = lambda messages: NOTHING if "User keeps bees" in messages[1]["content"] else {"facts": [BEES]}
+    say(memory, "We keep bees")
+    assert memory.wait(30)
+    [before] = memory.facts("u")
+    [(owner_id, turn_id)] = rows(
+        memory, "SELECT o.id, t.id FROM turns t JOIN owners o ON o.id = owner_id WHERE tenant = :tenant"
+    )
+    work = [Owed(owner_id=owner_id, stage="model", turn_id=turn_id)]
+    with memory.backend.transaction() as connection:
+        owe(connection, work)
+    announce(memory.backend, work)
+    assert memory.wait(30)
+    assert len(model.prompts) == 2
+    assert [fact.id for fact in memory.facts("u")] == [before.id]
+
+
+def test_an_outage_delays_only_the_models_facts_and_uses_no_attempts(model, memory, eventually):
+    failure = Raw(429, {"error": {"code": "insufficient_quota"}})
+    model.reply = lambda _: failure
+    say(memory, "I live in Leeds. We keep bees")
+    memory.end_session("u", "s")
+    eventually(lambda: read_pause(memory.backend.redis, "model"), 30, "the stage never paused")
+    assert texts(memory) == ["User lives in Leeds"]
+    assert not memory.wait(0.2)
+    eventually(
+        lambda: rows(memory, "SELECT FROM leases WHERE stage = 'model' AND attempts = 0 AND fence IS NULL"),
+        10,
+        "an attempt was used",
+    )
+    model.reply = on("bees", BEES)
+    assert memory.wait(30)
+    assert texts(memory) == ["User keeps bees", "User lives in Leeds"]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    ["Sure, noted.", Raw(200, {"choices": [{"finish_reason": "length", "message": {"content": '{"facts": []}'}}]})],
+    ids=["prose", "cut"],
+)
+def test_an_unreadable_reply_is_asked_for_again(model, memory, bad):
+    model.reply = lambda _: bad if len(model.prompts) == 1 else {"facts": [BEES]}
+    say(memory, "We keep bees")
+    assert memory.wait(30)
+    assert texts(memory) == ["User keeps bees"]
+
+
+def test_a_poison_turn_is_split_off_buried_alone_and_can_be_replayed(model, memory):
+    refusal = Raw(400, {"error": {"code": "data_inspection_failed"}})
+    model.reply = lambda messages: refusal if "zorblat" in messages[1]["content"] else on("bees", BEES)(messages)
+    ids = say(memory, "Our zorblat is blue", "We keep bees")
+    assert memory.wait(60)
+    assert texts(memory) == ["User keeps bees"]
+    with memory.backend.connect() as connection:
+        [letter] = dead_letters.list_dead_letters(connection, tenant=memory.tenant)
+    assert (letter.stage, letter.event_id) == ("model", ids[0])
+    assert "zorblat" not in letter.reason
+
+    model.reply = on("zorblat", {"quote": "Our zorblat is blue", "slot": "other", "text": "User's zorblat is blue"})
+    assert dead_letters.replay(memory.backend, tenant=memory.tenant) == 1
+    assert memory.wait(30)
+    assert texts(memory) == ["User keeps bees", "User's zorblat is blue"]
+
+
+def test_no_prompt_holds_two_users_or_a_masked_value_and_the_cap_holds(model, memory):
+    model.delay = 0.1
+    tenants = [memory, memory.for_tenant(uuid.uuid4().hex)]
+    for sentence in ("I like Quux{0}. My phone number is 07700 900482.", "I really like Quux{0} and Quux{0} likes me"):
+        for number in range(6):
+            say(tenants[number % 2], sentence.format(number), user=f"u{number // 2}")
+        assert memory.wait(30)
+    assert [len(set(re.findall(r"Quux\d", prompt))) for prompt in model.prompts] == [1] * 12
+    assert not model.saw("900482")
+    assert model.most_in_flight == 2
