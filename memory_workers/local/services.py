@@ -14,6 +14,9 @@ CELERY = ("celery", "--app", "memory_workers", "--quiet")
 ENTRANCES = ("http", "intake", "beat")
 """These bring work in, so they stop before the workers do."""
 
+# Celery says it in eight lines for each worker; the supervisor says it once.
+_NO_ROOT_WARNING = "ignore:You're running the worker with superuser privileges"
+
 
 def commands(settings: Settings) -> dict[str, tuple[str, ...]]:
     """What follows `python -m`, by name, for each process that these settings call for."""
@@ -26,7 +29,7 @@ def commands(settings: Settings) -> dict[str, tuple[str, ...]]:
     if settings.llm_model:
         table["model"] = _worker("model", "threads", settings.llm_threads)
     if settings.step_modules:
-        table["runs"] = _worker("runs", "prefork", 4)
+        table["runs"] = _worker("runs", "prefork", 2)
     return table | {"beat": (*CELERY, "beat", "--schedule", str(_beat_folder(settings) / "schedule"))}
 
 
@@ -44,7 +47,7 @@ def environment_for(settings: Settings) -> Mapping[str, str]:
 
 class Service(Process):
     def __init__(self, name: str, settings: Settings, log: Path | None = None) -> None:
-        command = (sys.executable, "-m", *commands(settings)[name])
+        command = (sys.executable, "-W", _NO_ROOT_WARNING, "-m", *commands(settings)[name])
         super().__init__(name, command, environment=environment_for(settings), log=log)
         self._settings = settings
 

@@ -1,5 +1,6 @@
 """A whole system on this machine: servers, migrations and processes."""
 
+import os
 import threading
 import time
 from collections import Counter
@@ -70,7 +71,10 @@ class Supervisor:
         if "http" in self.services:
             lines["http"] = http_url(settings)
         extraction = f"rules and {settings.llm_model}" if settings.llm_model else "rules alone; no chat model is set"
-        return lines | {"extraction": extraction, "processes": ", ".join(self.services)}
+        lines |= {"extraction": extraction, "processes": ", ".join(self.services)}
+        if os.geteuid() == 0:
+            lines["account"] = "root; in production, use an ordinary account"
+        return lines
 
     def _serving(self) -> bool:
         try:
