@@ -1,0 +1,1 @@
+"""Scheduled jobs, the review queue, re-embedding, and export and import."""

@@ -1,0 +1,37 @@
+"""Finds the turns and facts whose vector is missing or of another model."""
+
+from collections.abc import Collection
+
+from sqlalchemy import Connection, text
+
+from memory_workers.inbox.jobs import Owed
+
+# `Turn.searchable` says which turns have a vector. What is queued or dead-lettered is someone else's to retry.
+UNEMBEDDED = """
+    SELECT t.owner_id, t.id AS turn_id, NULL AS fact_id, octet_length(content) AS bytes FROM turns t
+    WHERE t.owner_id {whose} AND (kind = 'episode' OR kind = 'turn' AND role <> 'system')
+      AND content ~ '[^[:space:]\\u00a0\\u2007\\u202f]'
+      AND NOT EXISTS (SELECT FROM vectors WHERE turn_id = t.id AND model = :model)
+      AND t.id NOT IN (
+          SELECT turn_id FROM inbox WHERE owner_id {whose} AND stage IN ('rules', 'embed') AND turn_id IS NOT NULL
+          UNION ALL SELECT turn_id FROM dead_letters WHERE owner_id {whose} AND stage = 'embed' AND turn_id IS NOT NULL
+      )
+    UNION ALL
+    SELECT f.owner_id, NULL, f.id::text, octet_length(text) FROM facts f
+    WHERE f.owner_id {whose} AND NOT EXISTS (SELECT FROM vectors WHERE fact_id = f.id AND model = :model)
+      AND f.id NOT IN (
+          SELECT fact_id FROM inbox WHERE owner_id {whose} AND stage = 'embed' AND fact_id IS NOT NULL
+          UNION ALL SELECT fact_id FROM dead_letters WHERE owner_id {whose} AND fact_id IS NOT NULL
+      )
+"""
+_OF_OWNERS = text(UNEMBEDDED.format(whose="= ANY(:owner_ids)"))
+
+
+def owed_embeddings(connection: Connection, owner_ids: Collection[int], model: str | None) -> list[Owed]:
+    """Bulk work, which yields to live turns. With no `model`, no vector counts as present."""
+    return [
+        Owed(owner_id=owner_id, stage="embed", turn_id=turn_id, fact_id=fact_id, tokens=size // 4 + 8, bulk=True)
+        for owner_id, turn_id, fact_id, size in connection.execute(
+            _OF_OWNERS, {"owner_ids": list(owner_ids), "model": model}
+        )
+    ]
