@@ -1,0 +1,146 @@
+import math
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import wait
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import IO, get_args
+
+import click
+
+from memory_workers.backend import Backend
+from memory_workers.background import in_background
+from memory_workers.cli.options import json_option
+from memory_workers.cli.output import harmless, print_json, print_text, progress_bar
+from memory_workers.errors import InvalidInput, Unavailable
+from memory_workers.events import EARLIEST
+from memory_workers.importing.drafts import Defaults
+from memory_workers.importing.formats import read_records
+from memory_workers.importing.importer import check_file, publish_file
+from memory_workers.importing.records import BadLine, Record
+from memory_workers.importing.times import DateOrder, read_time, read_zone
+from memory_workers.inbox.waiting import wait_until_processed
+from memory_workers.operations.health import check_health
+from memory_workers.settings import Settings
+from memory_workers.users import check_id
+
+
+@dataclass(slots=True)
+class _Report:
+    published: int = 0
+    wordless: int = 0
+    ignored_fields: list[str] = field(default_factory=list)
+    bad_lines: list[BadLine] = field(default_factory=list)
+    dead_letters: int | None = None
+    """In the whole system, once the wait is over."""
+
+    def refuse(self, bad: BadLine) -> None:
+        self.bad_lines.append(bad)
+        print(harmless(str(bad)), file=sys.stderr)  # the progress bar redirects this one, and stays below it
+
+    def sentences(self) -> Iterator[str]:
+        yield f"Events {'published' if self.dead_letters is None else 'processed'}: {self.published:,}."
+        if self.wordless:
+            yield f"Messages left out for having no words, such as tool calls and pictures: {self.wordless:,}."
+        if self.ignored_fields:
+            yield f"Fields ignored: {', '.join(self.ignored_fields)}."
+        if self.dead_letters:
+            yield f"Dead letters in the system: {self.dead_letters:,}. See `memory-workers dead-letters`."
+        if self.bad_lines:
+            yield f"Bad lines: {len(self.bad_lines):,}. Fix them and run this again; nothing is stored twice."
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@click.option("--wait", "waits", is_flag=True, help="Return once all of it is extracted and searchable.")
+@click.option("--user", help="For lines that name no user.")
+@click.option("--session", help="For lines that name no session.")
+@click.option("--tenant", help="For all lines. Without it, a line's own, or `default`.")
+@click.option("--at", metavar="TIME", help="When the lines that have no time were said.")
+@click.option("--time-zone", metavar="ZONE", help="For times that name none: Asia/Shanghai, UTC, +08:00.")
+@click.option("--date-order", type=click.Choice(get_args(DateOrder)), help="For dates such as 01/02/2024.")
+@click.option("--encoding", default="utf-8-sig", help="Such as gb18030 or utf-16.  [default: utf-8]")
+@json_option
+def ingest(
+    file: IO[bytes],
+    waits: bool,
+    user: str | None,
+    session: str | None,
+    tenant: str | None,
+    at: str | None,
+    time_zone: str | None,
+    date_order: DateOrder | None,
+    encoding: str,
+    as_json: bool,
+) -> None:
+    """Publish FILE (or - for standard input): JSON Lines of events, OpenAI-style messages, or CSV.
+
+    Running it again adds only what is new. Bad lines are named and left out, and the exit code is then 1.
+    """
+    for option, value in {"--user": user, "--session": session, "--tenant": tenant}.items():
+        if value is not None:
+            check_id(option, value)
+    zone = read_zone(time_zone) if time_zone else None
+    defaults = Defaults(tenant=tenant, user_id=user, session_id=session, zone=zone, date_order=date_order)
+    defaults = replace(defaults, at=_said_at(at, defaults)) if at else defaults
+    with Backend(_patient(Settings.load())) as backend:
+        report = _publish(backend, _counted(read_records(file, str(file.name), encoding)), defaults)
+        if waits:
+            report.dead_letters = _await_workers(backend)
+    if as_json:
+        print_json(report)
+    else:
+        print_text("\n".join(report.sentences()))
+    sys.exit(1 if report.bad_lines else 0)
+
+
+def _said_at(given: str, defaults: Defaults) -> datetime:
+    now = datetime.now(UTC)
+    try:
+        at = read_time(given, defaults.zone or now.astimezone().tzinfo, defaults.date_order)
+    except InvalidInput as error:
+        raise InvalidInput(f"--at: {error}") from None
+    if not EARLIEST <= at <= now:
+        raise InvalidInput("--at must lie between 1970 and now.")
+    return at
+
+
+def _patient(settings: Settings) -> Settings:
+    """The default timeout suits the chat path, where a reply is waiting."""
+    return replace(settings, redis_timeout_seconds=max(settings.redis_timeout_seconds, 10))
+
+
+def _counted(records: Iterable[Record | BadLine]) -> Iterator[Record | BadLine]:
+    with progress_bar("Checking") as show:
+        for count, record in enumerate(records, 1):
+            show(count, None)
+            yield record
+
+
+def _publish(backend: Backend, records: Iterable[Record | BadLine], defaults: Defaults) -> _Report:
+    report = _Report()
+    with check_file(records, defaults, report.refuse) as checked, progress_bar("Publishing", checked.events) as show:
+        report.wordless, report.ignored_fields = checked.wordless, sorted(checked.ignored_fields)
+        for published in publish_file(backend, checked, defaults):
+            report.published = published
+            show(published, checked.events)
+    return report
+
+
+def _await_workers(backend: Backend) -> int:
+    """Returns the number of dead letters. There is no timeout: it gives up only when work has stopped moving."""
+    # One long wait, since each new one would also wait for the live turns that came meanwhile.
+    done = in_background(lambda: wait_until_processed(backend, math.inf))
+    most, last_healthy = 0, time.monotonic()
+    with progress_bar("Processing") as show:
+        while not wait([done], timeout=1).done:
+            health = check_health(backend)
+            most = max(most, health.backlog)
+            show(most - health.backlog, most)
+            if health.healthy:
+                last_healthy = time.monotonic()
+            elif time.monotonic() - last_healthy > backend.settings.stalled_after_seconds:
+                raise Unavailable(f"The events are published and will keep. {' '.join(health.problems)}")
+    done.result()
+    return check_health(backend).dead_letters

@@ -1,0 +1,73 @@
+"""CSV and TSV, as spreadsheets save them."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+from memory_workers.errors import InvalidInput
+from memory_workers.events import MAX_EVENT_BYTES
+from memory_workers.importing.records import UNDECODED, WRONG_ENCODING, BadLine, Record, standard_name, standardise
+
+_SEPARATORS = ",;\t|"
+_LINES_SEARCHED_FOR_A_HEADER = 50
+_ROUNDED_NUMBER = re.compile(r"\d(\.\d+)?E\+\d+")
+
+
+def read_table(file: TextIO) -> Iterator[Record | BadLine]:
+    csv.field_size_limit(MAX_EVENT_BYTES)
+    header_line, separator, header = _find_header(file)
+    rows = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        line = header_line + rows.line_num + 1
+        try:
+            cells = [cell.strip() for cell in next(rows)]
+        except StopIteration:
+            return
+        except csv.Error as error:
+            last = header_line + rows.line_num
+            yield BadLine(line, f"It is not CSV ({error}); check the quotes. Reading goes on after line {last}.")
+            continue
+        if any(cells) and cells[: len(header)] != header:
+            yield _record(line, header, cells)
+
+
+def _find_header(file: TextIO) -> tuple[int, str, list[str]]:
+    """The header is the first line that names the needed columns, so a title may stand above it."""
+    for line, text in enumerate(itertools.islice(file, _LINES_SEARCHED_FOR_A_HEADER), 1):
+        if UNDECODED.search(text):
+            raise InvalidInput(str(BadLine(line, WRONG_ENCODING)))
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([text[:MAX_EVENT_BYTES]], delimiter=separator, skipinitialspace=True), [])
+            header = [cell.strip() for cell in cells]
+            names = set(map(standard_name, header))
+            if "content" in names and names & {"role", "type"}:
+                return line, separator, _checked(line, header)
+    raise InvalidInput("The file is neither JSON nor a table whose header names the columns `role` and `content`.")
+
+
+def _checked(line: int, header: list[str]) -> list[str]:
+    while not header[-1]:
+        header.pop()
+    for title in header:
+        if (name := standard_name(title)) and header.count(title) > 1:
+            raise InvalidInput(str(BadLine(line, f"The header has two columns for `{name}`.")))
+    return header
+
+
+def _record(line: int, header: Sequence[str], cells: Sequence[str]) -> Record | BadLine:
+    if any(map(UNDECODED.search, cells)):
+        return BadLine(line, WRONG_ENCODING)
+    if len(cells) < len(header) or any(cells[len(header) :]):
+        counts = f"It has {len(cells)} cells and the header has {len(header)}."
+        return BadLine(line, f"{counts} A cell that holds the separator or a line break needs quotes.")
+    fields, ignored = standardise({title: cell or None for title, cell in zip(header, cells, strict=False)})
+    for name in ("user_id", "session_id", "event_id"):
+        if _ROUNDED_NUMBER.fullmatch(fields.get(name) or ""):
+            return BadLine(line, f"A spreadsheet has rounded `{name}`. Export that column as text.")
+    if fields.get("version") == "1":
+        fields["version"] = 1
+    if fields.get("entities"):
+        fields["entities"] = [entity.strip() for entity in fields["entities"].split(";")]
+    return Record(line, fields, ignored, chat=None if "session_id" in fields else 0)
