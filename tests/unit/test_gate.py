@@ -213,6 +213,14 @@ BAD = [
     ("plan", "I want to be a pilot", free("User is a pilot", "pilot", "be a pilot")),
     ("past", "I used to live in Cork", fill("city", "Cork", "live in Cork")),
     ("today_only", "I'm in Madrid today", fill("city", "Madrid", "I'm in Madrid")),
+    ("past", "I had pizza today", free("User had pizza", "pizza", "I had pizza today")),
+    ("request", "Find me a dentist in Oakland", fill("job", "dentist", "Find me a dentist")),
+    ("request", "帮我订一张去上海的机票", free("用户想订去上海的机票", "机票", "订一张去上海的机票")),
+    ("disowned", "People think I'm a doctor", fill("job", "doctor", "I'm a doctor")),
+    ("disowned", "It's not true that I live in Leeds", fill("city", "Leeds", "I live in Leeds")),
+    ("other_person", "Tom lives in Leeds", fill("city", "Leeds", "lives in Leeds")),
+    ("unclear_subject", "Paris is in France", free("Paris is in France", "Paris", "Paris is in France")),
+    ("not_said", ["A: You're not vegan, are you?", "Correct"], fill("diet", "vegan", "Correct")),
     ("venting", "I'm so sick of this printer", fill("dislikes", "printer", "I'm so sick of this printer")),
     (
         "quoted",
@@ -261,6 +269,7 @@ NO_ENDINGS = [
     ("not_ended", "I can't eat peanuts", known("allergies", "peanuts")),
     ("not_ended", "I don't like Leeds", known("city", "Leeds")),
     ("not_ended", "I haven't left Acme", known("employer", "Acme")),
+    ("not_ended", "I'm not happy at Acme", known("employer", "Acme")),
     ("not_ended", "I was in Leeds", known("city", "Leeds")),
     ("hypothetical", "What if I quit Acme", known("employer", "Acme")),
     ("plan", "I will quit Acme next year", known("employer", "Acme")),
@@ -329,6 +338,7 @@ def test_the_model_may_cancel_a_rule_reading_of_this_turn_but_not_an_allergy_or_
     [
         ("I think I'm allergic to cats", fill("allergies", "cats", "I'm allergic to cats", confidence=1)),
         ("I have a dog named Rex", free("User has a dog named Rex and diabetes", "Rex", "I have a dog named Rex")),
+        ("I applied to Google", fill("employer", "Google", "I applied to Google")),
         (["A: Have a look at Lisbon.", "I like it"], fill("city", "Lisbon", "I like it")),
     ],
 )

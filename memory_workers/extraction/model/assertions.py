@@ -23,6 +23,7 @@ LONGEST_FACT_TOKENS = 64
 _SLACK, _INVENTED = 0.2, 0.4
 """Shares of a statement's words that were not said: up to the first it is a rewording, past the second an invention."""
 
+_EASILY_MISTAKEN = ("city", "hometown", "employer", "job")
 _KINDS: dict[str, FactKind] = {kind: kind for kind in get_args(FactKind)}
 _LABEL = re.compile(rf"\[(?:{'|'.join(CATEGORIES)})\]")
 
@@ -40,6 +41,8 @@ def asserted(proposal: Proposal, source: Source, quoted: Span, slots: Slots) -> 
     require(len(text) < 2000 and count_tokens(text) <= LONGEST_FACT_TOKENS, "too_long")
     for clause in evidence.clauses:
         _check_mood(clause, text if free else "", slot, evidence)
+    require(not words("disowning").search(evidence.lead + evidence.said), "disowned")
+    require(not _is_a_passing_request(slot, evidence), "request")
     certain = _supports_text(proposal, evidence) if free else _supports_value(value, slot, evidence, slots)
     require(not contradicts(text, evidence.said, value), "negation")
     hedged = any(clause.hedged for clause in evidence.clauses)
@@ -66,16 +69,33 @@ def _check_mood(clause: Clause, free_text: str, slot: Slot, evidence: Evidence) 
         require(dated or bool(words("told_as_plan").search(fold(free_text))), "plan")
     elif clause.mood in ("past", "today_only"):
         still_holds = words("lasting_change").search(clause.folded) or (free_text and reports_an_end(clause))
-        told = clause.mood == "past" and words("told_as_past").search(fold(free_text))
+        told = (
+            not words("today_time").search(clause.folded)
+            and clause.mood == "past"
+            and words("told_as_past").search(fold(free_text))
+        )
         require(bool(still_holds or told), clause.mood)
     else:
         require(not clause.refusal, clause.refusal)
 
 
+def _is_a_passing_request(slot: Slot, evidence: Evidence) -> bool:
+    """A request may still set a standing preference, or mention "my dog Rex" or an order number."""
+    lasting = (
+        any(clause.session_only for clause in evidence.clauses)
+        or slot.always
+        or slot.key == "code"
+        or evidence.has("possessive")
+    )
+    return not lasting and evidence.has("request") and not words("standing").search(evidence.lead + evidence.said)
+
+
 def _supports_value(value: str, slot: Slot, evidence: Evidence, slots: Slots) -> bool:
-    """Whether it is certain. A value from the turns before is so only if the words also show which slot is meant."""
+    """Whether it is certain, for which the words must also show that this slot is meant."""
     if evidence.states(value, slot):
-        return True
+        around = f"{evidence.said} , {evidence.source.question}"
+        signed = slot.name not in _EASILY_MISTAKEN or words(f"sign_of_{slot.name}").search(around)
+        return bool(signed) or slot.name in slots.named_by(around)
     if not evidence.points_to(value):
         require(evidence.unsupported(value, with_context=False) <= _INVENTED, _why_not_said(value, evidence))
         return False
@@ -95,7 +115,7 @@ def _supports_text(proposal: Proposal, evidence: Evidence) -> bool:
         or language_of(proposal.text) in spoken,
         "translated",
     )
-    return unsupported <= _SLACK
+    return unsupported <= _SLACK and not (evidence.is_impersonal and not proposal.subject)
 
 
 def _why_not_said(claimed: str, evidence: Evidence) -> str:

@@ -84,12 +84,21 @@ class Evidence:
         return bool(words("relative_time").search(self.lead + self.said))
 
     @property
+    def is_impersonal(self) -> bool:
+        """Whether it is about a named third party or the world, as in "Tom lives in Leeds"."""
+        is_tied = self.has("first_person") or self.has("pointer") or self.source.question
+        return not is_tied and self.clauses[0].who != "person" and self.has("third_party")
+
+    @property
     def refers_back(self) -> bool:
         return self.agrees or (self.has("pointer") and (self.has("first_person") or not self.said.isascii()))
 
     @property
     def agrees(self) -> bool:
-        return bool(self.source.question) and self.has("agreement")
+        """A "yes" to a choice, or to a question that holds a "not", settles nothing."""
+        question = re.split(r"[.!。] ?", self.source.question.rpartition("?")[0] or self.source.question)[-1]
+        is_plain = not words("choice").search(question) and not re.search(r"n't|\bnot\b|[不没][^?]*[吧吗]", question)
+        return bool(question) and is_plain and self.has("agreement")
 
     @cached_property
     def context(self) -> str:

@@ -22,6 +22,9 @@ def ended(known: Known, source: Source, quoted: Span, slots: Slots, confidence: 
         require(clause.mood in ("statement", "past") or reports_an_end(clause), clause.mood)
         require(_is_about(known, clause), "other_person")
     require(ends(known.text, evidence.said, known.value), "not_ended")
+    # A "not" may belong to anything else in the clause, as in "I can't find my Pixel's charger".
+    besides = content_terms(evidence.said[evidence.clauses[0].head.end :]) - terms(known.text)
+    require(not besides or evidence.has("ending") or evidence.has("no_more"), "not_ended")
     hedged = any(clause.hedged for clause in evidence.clauses)
     return retraction(known, evidence, min(confidence, DOUBTFUL) if hedged else confidence)
 

@@ -20,6 +20,10 @@ def subject_of(proposal: Proposal, slot: Slot, evidence: Evidence) -> str:
         named = content_terms(f"{clause.subject} {evidence.context if not content_terms(clause.subject) else ''}")
         require(slot.name == OTHER and bool(named & content_terms(proposal.text)), "other_person")
         return clause.subject if content_terms(clause.subject) else speaker
+    if slot.name == OTHER:
+        require(not terms(proposal.text).isdisjoint(terms(f"user 用户 {speaker}")), "unclear_subject")
+    elif not evidence.said.startswith(fold(proposal.value)):
+        require(not evidence.is_impersonal, "other_person")
     about_the_speaker = evidence.has("first_person") or bool(source.question)
     if clause.who == "assistant":
         require(about_the_speaker or "preference" in (slot.kind, proposal.kind), "not_about_the_speaker")
