@@ -13,15 +13,15 @@ _STREET_TYPES = any_of("""
 """)
 _ALSO_ORDINARY_WORDS = any_of("""
     drive, dr, court, ct, place, pl, way, close, square, sq, circle, cir, gardens, grove, row, walk, hill, park,
-    trail, rise, view, green, parade, esplanade, promenade, embankment, meadow, meadows, ridge, crossing, quay, wharf,
-    plaza, alley, loop, broadway, house, gate, vale, heights, fields, end
+    trail, rise, view, green, parade, cottages, villas, mansions, estate, esplanade, promenade, embankment, meadow,
+    meadows, ridge, crossing, quay, wharf, plaza, alley, loop, broadway, house, gate, vale, heights, fields, end
 """)
 _MEASURES = any_of("""
     minute, minutes, min, mins, hour, hours, hr, day, days, week, weeks, month, months, year, years, mile, miles, km, k,
     block, blocks, lane, wheel, gb, tb, am, pm, people, times, star, bed, bedroom, percent, metres, meters, feet
 """)
 _DOOR_TYPES = "flat|apt|apartment|unit|suite|ste|room|rm|floor|fl|building|bldg|block|tower"
-_DOOR = rf"(?:(?:{_DOOR_TYPES})\.? ?#?|# ?)(?:\d{{1,5}}[a-z]?|[a-z]\d{{0,4}})\b"
+_DOOR = rf"(?:(?:{_DOOR_TYPES})\.? ?#?|# ?)(?:\d{{1,5}}[a-z]?(?:/\d\d?)?|[a-z]\d{{0,4}})\b"
 _FLOOR = r"\d{1,3}(?:(?:st|nd|rd|th) floor|/f)\b"
 _DOORS = re.compile(rf"(?:,? {{0,2}}(?:{_DOOR}|{_FLOOR})){{1,4}}")
 _DOORS_BEFORE = re.compile(
@@ -77,7 +77,7 @@ _CHINESE_PLACE = re.compile(
 )
 _BUILDING = re.compile(rf" ?(?:(?![的在是和到有请吧了])[{HAN}]){{2,12}}? ?(?={_PART})")
 _NOT_A_PLACE = re.compile(
-    "(?:知道|难道|味道|报道|频道|这里|那里|哪里|公里|家里|心里|群里|走路|思路|线路|逛街|一路|\\d路) ?$"
+    "(?:知道|难道|味道|报道|频道|这里|那里|哪里|公里|家里|心里|群里|走路|思路|线路|逛街|\\d路) ?$"
 )
 _NOT_A_DOOR = re.compile("线|口|门|出口|站台|车|球|电池|[ ,]?(?:见|之前|以前|到期)")
 _BEFORE_THE_STREET = re.compile(

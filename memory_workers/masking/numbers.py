@@ -81,11 +81,10 @@ def find_numbers(passage: Passage) -> Iterator[Span]:
     text = passage.text
     for detail in _CARD_DETAIL.finditer(text):
         yield Span(*detail.span(1), "bank_card")
-    numbers = list(_NUMBER.finditer(text))
-    if numbers:
+    if re.search(r"\d\d", text):
         yield from _lettered(passage)
     cue, adjacent, previous_end = "", False, -_REACH
-    for number in numbers:
+    for number in _NUMBER.finditer(text):
         listed = cue and number.start() - previous_end < 16 and _LIST_GAP.fullmatch(text, previous_end, number.start())
         if not listed or _NAMED_AFTER.match(text, number.end()):
             cue, adjacent = _cue_for(passage, *number.span())
@@ -108,7 +107,11 @@ def _lettered(passage: Passage) -> Iterator[Span]:
         start = code.start()
         if word := CUE.match(code[0]) or re.match(rf"{LINK}(?=[ -])|[a-z]{{3,}} ", code[0]):
             start += word.end()
-        if start == code.start() and _cue_for(passage, *code.span())[0] == "national_id":
+        if (
+            start == code.start()
+            and len(re.findall(r"\d", code[0])) > 3
+            and _cue_for(passage, *code.span())[0] == "national_id"
+        ):
             yield Span(*code.span(), "national_id")
 
 

@@ -44,7 +44,7 @@ _HANDS_OVER = re.compile(
     any_of("is, was, to, as, be, it's, its, 's, now, :, =, -, 是, 为, 成, 改, 叫, 用") + r"""[\s:="“「『`']*$"""
 )
 _SENTENCE_END = re.compile(rf"[.!?;] |[。{MASKED}]|\n *[a-z_]+ ?[=:]|, ?(?:账号|用户名|user)")
-_ANOTHER_NAME = re.compile(r"""\n[a-z_]+ ?[=:]|["'][a-z_]+["']:|[ &][a-z_]{3,}=[^=\s]""")
+_ANOTHER_NAME = re.compile(r"""\n[a-z_]+ ?[=:]|["'][a-z_]+["']:|[ &][a-z_]{3,}=[^=\s]| (?:secret|key|id):""")
 _NOT_A_CUE_BEFORE = re.compile(
     any_of("primary, foreign, sort, cache, public, partition, boarding, bus, strong, good, weak, can you") + " $"
 )
@@ -153,7 +153,7 @@ def _after_cue(passage: Passage, cue_end: int, category: Category) -> Iterator[S
         elif category == "password" and since == cue_end and _is_direct(gap):
             if not word[3] and MASKED not in word[0] and not _CHINESE_TALK.search(word[0]):
                 yield Span(start, end, category)
-            elif (handed or _follows_chinese_cue(text, cue_end, start)) and (phrase := _plain_words(text, start)):
+            elif (handed or _needs_no_verb(text, cue_end, start)) and (phrase := _plain_words(text, start)):
                 yield phrase
                 since = phrase.end
 
@@ -172,8 +172,10 @@ def _is_unmistakable(value: str, category: Category) -> bool:
     return len(value) >= 16 if category == "key" else len(value) >= 6 and not value.isdigit()
 
 
-def _follows_chinese_cue(text: str, cue_end: int, start: int) -> bool:
-    return not text[cue_end - 1].isascii() and not text[cue_end:start].strip()
+def _needs_no_verb(text: str, cue_end: int, start: int) -> bool:
+    """As in 密码abcdef, or a note that ends in "wifi pw abcdef"."""
+    is_a_note = text.endswith(("pw", "pwd"), 0, cue_end) and re.match(r'[a-z]+(?:[.,"\n]|$)', text[start : start + 40])
+    return bool(is_a_note or not text[cue_end - 1].isascii()) and not text[cue_end:start].strip()
 
 
 def _is_direct(gap: str) -> bool:

@@ -9,7 +9,7 @@ from memory_workers.extraction.model.checks import DOUBTFUL, evidence_for, repor
 from memory_workers.extraction.model.evidence import Evidence, Source
 from memory_workers.extraction.model.polarity import contradicts
 from memory_workers.extraction.model.reply import Proposal
-from memory_workers.extraction.model.subjects import subject_of
+from memory_workers.extraction.model.subjects import as_worded, subject_of
 from memory_workers.extraction.model.terms import Span, terms
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.slots import NOTE, OTHER, Slot, Slots
@@ -37,7 +37,7 @@ def asserted(proposal: Proposal, source: Source, quoted: Span, slots: Slots) -> 
     require(not _LABEL.search(f"{value} {claimed}"), "masked")
     evidence = evidence_for(source, quoted, claimed)
     subject = subject_of(proposal, slot, evidence)
-    text = claimed if free else slot.statement(subject, value, language_of(source.turn.content))
+    text = claimed if free else slot.statement(as_worded(subject), value, language_of(source.turn.content))
     require(len(text) < 2000 and count_tokens(text) <= LONGEST_FACT_TOKENS, "too_long")
     for clause in evidence.clauses:
         _check_mood(clause, text if free else "", slot, evidence)

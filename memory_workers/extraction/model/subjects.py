@@ -1,17 +1,37 @@
 """Whose fact a proposal is."""
 
+import re
+
 from memory_workers.extraction.claims import USER
 from memory_workers.extraction.model.checks import require
 from memory_workers.extraction.model.evidence import Evidence
 from memory_workers.extraction.model.reply import Proposal
 from memory_workers.extraction.model.terms import content_terms, terms
+from memory_workers.extraction.phrases import words
 from memory_workers.extraction.slots import OTHER, Slot
 from memory_workers.text import fold
 
+_POSSESSIVE = re.compile("^(?:(?:my|our|(?:the )?user's) |(?:我们|我|用户)[的家]?)")
 _SELF = ("", USER, "the user", "speaker", "i", "me", "用户", "我")
 
 
 def subject_of(proposal: Proposal, slot: Slot, evidence: Evidence) -> str:
+    """The words "my sister", "User's sister" and "sister" give one subject, which is not another speaker's sister."""
+    speaker, person = evidence.source.turn.speaker, _person(proposal, slot, evidence)
+    relative = _POSSESSIVE.sub("", fold(person))
+    if person == speaker or not words("relative").fullmatch(relative):
+        return person
+    return relative if not speaker else f"{speaker}'s {relative}" if relative.isascii() else f"{speaker}的{relative}"
+
+
+def as_worded(subject: str) -> str:
+    """How a statement names the subject."""
+    if not words("relative").fullmatch(subject):
+        return subject
+    return f"User's {subject}" if subject.isascii() else f"用户的{subject}"
+
+
+def _person(proposal: Proposal, slot: Slot, evidence: Evidence) -> str:
     source, clause = evidence.source, evidence.clauses[0]
     speaker = source.turn.speaker or USER
     if fold(proposal.subject) not in (*_SELF, fold(speaker)):
