@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from memory_workers.extraction.claims import USER
 from memory_workers.extraction.heads import Head, Who, read_head
@@ -28,6 +28,7 @@ _PAUSE = re.compile(
     re.VERBOSE,
 )
 _WORD = re.compile(r"\w")
+_BORROWED = frozenset(get_args(Borrowed))
 _LONGEST_READ = 400
 _NO_HEAD = Head("unsaid", "", frozenset(), "", 0)
 
@@ -47,6 +48,11 @@ class Clause:
     """"user" or the turn's speaker, unless the clause is about another person: then the words for that person."""
     mood: Mood
     head: Head
+
+    @property
+    def borrowed(self) -> bool:
+        """The words are not the speaker's own."""
+        return self.mood in _BORROWED
 
     @property
     def negated(self) -> bool:
@@ -197,4 +203,6 @@ def _continues(previous: Clause | None, mood: Mood, head: Head, text: str) -> bo
         return not words("aside").search(previous.folded[:_LONGEST_READ])
     if previous.head.end >= len(previous.folded) or words("sets_time").match(previous.folded):
         return True
-    return head.who == "unsaid" and mood in previous.head.marks | {"plan" if "future" in previous.head.marks else ""}
+    earlier = previous.folded[:_LONGEST_READ]
+    marked = not previous.head.marks.isdisjoint(("past", "future")) or words("travelling").search(earlier)
+    return head.who == "unsaid" and not head.verb and bool(marked)

@@ -32,7 +32,7 @@ def read_head(text: str) -> Head:
     subject, verb, end = "", "", 0
     marks: set[str] = set()
     for _ in range(_MOST_WORDS):
-        match = _small_words(who == "unsaid" and not verb, text.isascii()).match(text, end)
+        match = _small_words(who == "unsaid" and not verb and "negation" not in marks, text.isascii()).match(text, end)
         if match is None or match.lastgroup is None:
             break
         name, end = match.lastgroup.rstrip("_"), match.end()

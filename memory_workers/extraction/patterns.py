@@ -10,8 +10,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
-from memory_workers.extraction.phrases import EDGE, expand, needs_han
-from memory_workers.text import fold
+from memory_workers.extraction.phrases import EDGE, expand, fold_phrase, needs_han
 
 PATTERN_FIELDS = ("says", "becomes", "ends", "denies", "orders", "mentions")
 
@@ -45,7 +44,7 @@ class Pattern:
         phrase, _, self.fixed = source.partition(" => ")
         self.slot = slot
         self.needs_han = needs_han(phrase)
-        self._phrase = fold(phrase)
+        self._phrase = fold_phrase(phrase)
         self._slot_names = slot_names
 
     @property

@@ -30,6 +30,7 @@ _PRIMITIVES = {
 }
 _TOKEN = re.compile(r"\\.|\{[a-z_ ]+\}|\(\?<?[=!]|\w+|.", re.DOTALL)
 _SYNTAX = {"(": "(?:", "[": "(?:", "'": "'?", ".": r"\."}
+_INNERMOST = re.compile(r"[(\[][^()\[\]]*[)\]]")
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
 
 
@@ -71,7 +72,7 @@ def _close_option(parts: list[str], start: int, tokens: list[str], number: int) 
     """An optional word takes one of the spaces around it along."""
     before = parts[start - 1] if start else "|"
     after = tokens[number + 1] if number + 1 < len(tokens) else "|"
-    if before == " " and after in " |)]":
+    if before == " " and after in (" ", "|", ")", "]", "{end}", "(?=", "(?!"):
         parts[start - 1 : start + 1] = ["(?: ", "(?:"]
         parts.append("))?")
     elif after == " " and before in ("|", "(?:", "(?=", "(?!", ""):
@@ -82,22 +83,43 @@ def _close_option(parts: list[str], start: int, tokens: list[str], number: int) 
         parts.append(")?")
 
 
+def fold_phrase(phrase: str) -> str:
+    """Like text, so that a phrase may be typed in any case or script; an escape such as \\W keeps its case."""
+    return re.sub(r"\\.|[^\\]+", lambda part: part[0] if part[0][0] == "\\" else fold(part[0]), phrase)
+
+
 def needs_han(phrase: str) -> bool:
-    """Whether Chinese stands outside every bracket, so that no Latin text can match."""
-    while (shorter := re.sub(r"\[[^\[\]]*\]|\([^()]*[a-z][^()]*\)", "", phrase)) != phrase:
-        phrase = shorter
-    return bool(_HAN_CHARACTER.search(phrase))
+    """Whether every way through the phrase holds Chinese, so that no Latin text can match."""
+
+    def required(group: re.Match[str]) -> str:
+        inner = group[0][1:-1]
+        chinese = group[0][0] == "(" and inner[:1] != "?" and all(map(_HAN_CHARACTER.search, inner.split("|")))
+        return "中" if chinese else ""
+
+    return not phrase.isascii() and bool(_HAN_CHARACTER.search(_flatten(phrase, required)))
+
+
+def _reach(phrase: str) -> int:
+    """About how long a phrase's longest match is."""
+    return len(_flatten(phrase, lambda group: "" if group[0][1] == "?" else max(group[0][1:-1].split("|"), key=len)))
+
+
+def _flatten(phrase: str, replacement: Callable[[re.Match[str]], str]) -> str:
+    count = 1
+    while count:
+        phrase, count = _INNERMOST.subn(replacement, phrase)
+    return phrase
 
 
 @cache
 def _reference(name: str, latin: bool) -> str:
-    return _PRIMITIVES.get(name) or _choice(_word_lists()[name], latin)
+    return f"(?:{_PRIMITIVES[name]})" if name in _PRIMITIVES else _choice(_word_lists()[name], latin)
 
 
 def _choice(phrases: Iterable[str], latin: bool) -> str:
     """Longest first, and grouped by first character so that the engine skips most entries with one test."""
     groups: dict[str, list[str]] = {}
-    for phrase in sorted(phrases, key=len, reverse=True):
+    for phrase in sorted(phrases, key=_reach, reverse=True):
         if not (latin and needs_han(phrase)):
             head = phrase[0] if phrase[0].isalnum() and phrase[1:2] not in ("?", "+", "*") else ""
             groups.setdefault(head, []).append(expand(phrase, latin)[len(head) :])
@@ -109,7 +131,7 @@ class Phrases:
     """Any of several phrases. Compiled on first use, and apart for ASCII text, which needs half of them."""
 
     def __init__(self, phrases: Iterable[str]) -> None:
-        self._phrases = tuple(map(fold, phrases))
+        self._phrases = tuple(map(fold_phrase, phrases))
 
     def match(self, text: str, start: int = 0) -> re.Match[str] | None:
         return self.regex_for(text).match(text, start)

@@ -13,7 +13,7 @@ from memory_workers.errors import Misconfigured
 from memory_workers.extraction.claims import USER
 from memory_workers.extraction.keys import STYLES, KeyStyle
 from memory_workers.extraction.patterns import PATTERN_FIELDS, Pattern, noun_patterns
-from memory_workers.extraction.phrases import Phrases, expand, read_tables
+from memory_workers.extraction.phrases import Phrases, expand, fold_phrase, read_tables
 from memory_workers.results import FactKind
 from memory_workers.text import Language, fold, language_of
 
@@ -21,6 +21,8 @@ NOTE = "note"
 """Holds a "remember this" statement that no other slot took."""
 OTHER = "other"
 """Holds a model's fact that fits no slot."""
+
+_PHRASE_FIELDS = ("nouns", "prefixes", "suffixes", "never", "asked", "changes")
 
 Texts = tuple[Annotated[str, msgspec.Meta(min_length=1)], ...]
 
@@ -31,6 +33,8 @@ class Slot(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     single: bool = False
     importance: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.6
     opposite: str | None = None
+    narrower: str | None = None
+    """A slot that takes over the values it knows, as hobbies does from likes."""
     lasting: bool = False
     """Exempt from expiry and from the cap on active facts."""
     always: bool = False
@@ -61,6 +65,7 @@ class Slot(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     orders: Texts = ()
     mentions: Texts = ()
     asked: Texts = ()
+    changes: Texts = ()
 
     @property
     def topics(self) -> tuple[str, ...]:
@@ -75,16 +80,29 @@ class Slot(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         return self._aliases.get(key, key)
 
     def statement(self, subject: str, value: str, language: Language) -> str:
-        return word_statement(self.wording.get(language) or self._plain_wording(language), subject, value, language)
+        return word_statement(self.wording_in(language), subject, value, language)
+
+    def wording_in(self, language: Language) -> str:
+        if language in self.wording:
+            return self.wording[language]
+        noun = next((noun for noun in self.nouns if language_of(noun) == language), self.name.replace("_", " "))
+        return f"{{subject}}的{noun}是{{value}}" if language == "zh" else f"{{subject}}'s {noun} is {{value}}"
+
+    def known_ends(self, text: str, start: int = 0) -> list[int]:
+        """Where a value that `values` or `looks` describes would end, furthest first."""
+        return sorted((match.end() for phrases in self._known if (match := phrases.match(text, start))), reverse=True)
+
+    def knows(self, folded: str) -> bool:
+        return any(phrases.fullmatch(folded) for phrases in self._known)
 
     @cached_property
-    def known(self) -> Phrases:
-        spellings = [spelling for value in self.values for spelling in value.split("|")]
-        return Phrases([*self.looks, *(re.sub(r"[+*?()\[\]]", r"\\\g<0>", spelling) for spelling in spellings)])
+    def _known(self) -> list[Phrases]:
+        spellings = [re.sub(r"[+*?()\[\]{}]", r"\\\g<0>", part) for value in self.values for part in value.split("|")]
+        return [Phrases(phrases) for phrases in (spellings, self.looks) if phrases]
 
     @cached_property
     def phrases(self) -> dict[str, Phrases]:
-        return {field: Phrases(getattr(self, field)) for field in ("nouns", "prefixes", "suffixes", "never", "asked")}
+        return {field: Phrases(getattr(self, field)) for field in _PHRASE_FIELDS}
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
@@ -100,10 +118,6 @@ class Slot(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
             if (suffix := self.phrases["suffixes"].match(text, start)) and suffix.end() == len(text):
                 return text[:start]
         return text
-
-    def _plain_wording(self, language: Language) -> str:
-        noun = next((noun for noun in self.nouns if language_of(noun) == language), self.name.replace("_", " "))
-        return f"{{subject}}的{noun}是{{value}}" if language == "zh" else f"{{subject}}'s {noun} is {{value}}"
 
 
 def word_statement(wording: str, subject: str, value: str, language: Language) -> str:
@@ -144,9 +158,16 @@ class Slots(Mapping[str, Slot]):
         """The slots of which this folded phrase is exactly a noun."""
         return tuple(name for name, slot in self._slots.items() if slot.phrases["nouns"].fullmatch(phrase))
 
+    def patterns_for(self, field: str, text: str) -> list[Pattern]:
+        """Every slot's patterns of one field, less those that this text cannot match."""
+        return (self._latin_patterns if text.isascii() else self._patterns)[field]
+
     @cached_property
-    def patterns(self) -> dict[str, list[Pattern]]:
-        """Every slot's patterns, by the field that they were written in."""
+    def _latin_patterns(self) -> dict[str, list[Pattern]]:
+        return {field: [p for p in patterns if not p.needs_han] for field, patterns in self._patterns.items()}
+
+    @cached_property
+    def _patterns(self) -> dict[str, list[Pattern]]:
         found: dict[str, list[Pattern]] = {field: [] for field in PATTERN_FIELDS}
         for slot in self._slots.values():
             for field, patterns in found.items():
@@ -200,16 +221,17 @@ def _slot(name: str, built_in: dict[str, Any], added: object) -> Slot:
 def _check(slot: Slot, slots: Slots) -> None:
     """Phrases compile on first use, so an operator's mistake would otherwise surface in a worker."""
     where = f"slots_file: slot {slot.name}"
-    if slot.opposite is not None and slot.opposite not in slots:
-        raise Misconfigured(f"{where}: its opposite, {slot.opposite}, is not a slot.")
+    for name in (slot.opposite, slot.narrower):
+        if name is not None and name not in slots:
+            raise Misconfigured(f"{where}: {name} is not a slot.")
     if any("{value}" not in wording for wording in slot.wording.values()):
         raise Misconfigured(f"{where}: each wording must hold {{value}}.")
-    for field in ("nouns", "cues", "looks", "prefixes", "suffixes", "never", "asked", *PATTERN_FIELDS):
+    for field in ("cues", "looks", *_PHRASE_FIELDS, *PATTERN_FIELDS):
         for source in getattr(slot, field):
             try:
                 if field not in PATTERN_FIELDS:
-                    re.compile(expand(fold(source)))
-                elif not Pattern(slot.name, source, slots.keys()).gives_value and field != "ends":
+                    re.compile(expand(fold_phrase(source)))
+                elif not Pattern(slot.name, source, slots.keys()).gives_value and field not in ("ends", "denies"):
                     raise Misconfigured(f"{where}: {source!r} in {field} must hold {{value}}.")
             except KeyError as error:
                 raise Misconfigured(f"{where}: {source!r} in {field} names no word list or slot: {error}.") from error

@@ -1,67 +1,153 @@
 """Values that stand alone, and take their slot from what came just before."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from memory_workers.extraction.clauses import Clause
+from memory_workers.extraction.clauses import Clause, clauses_of
 from memory_workers.extraction.phrases import words
-from memory_workers.extraction.rules.statements import Finding
-from memory_workers.extraction.rules.values import Found, find_values, skip_padding
+from memory_workers.extraction.rules.statements import Finding, findings_in
+from memory_workers.extraction.rules.values import find_values, skip_padding
 from memory_workers.extraction.slots import Slot, Slots
 from memory_workers.text import fold
 from memory_workers.turns import Turn
 
 _SENTENCE = re.compile(r"[^.!?。\n]+[.!?。]?")
-_YOUR = re.compile(
-    r"\b(?:your|the(?= (?:order|ticket|tracking|case)\b)) (?:full |first |current |preferred )?"
-    r"|[你您]们?的?|(?:提供|告知|告诉我|发我|给我|报|说)(?:一?下)?|请问"
-)
+_LOOK_BACK = 300
 _LONGEST_ANSWER = 80
+_LONGEST_LIST = 12
 
 
-def slots_asked(before: Sequence[Turn], slots: Slots) -> list[Slot]:
+def findings_in_context(
+    clauses: Sequence[Clause], turn: Turn, before: Sequence[Turn], slots: Slots
+) -> Iterator[tuple[Clause, list[Finding]]]:
+    """Each clause with what it says, by itself or as an answer, a correction or the rest of a list."""
+    asked = _slots_asked(before, slots)
+    changing: list[Slot] = []
+    said: list[Finding] = []
+    mistaken: list[Finding] = []
+    number, verb = 0, ""
+    while number < len(clauses):
+        clause = clauses[number]
+        number += 1
+        if clause.borrowed:
+            yield clause, []
+            continue
+        if len(clause.folded) <= _LONGEST_ANSWER and words("correction").search(clause.folded):
+            mistaken = said or _last_said(before, slots)
+        findings = (
+            findings_in(clause, slots, verb if clause.who == "speaker" and clause.head.who == "unsaid" else "")
+            or _bare_values(clause, asked)
+            or _bare_values(clause, changing + [slots[finding.slot] for finding in mistaken], known_only=True)
+        )
+        clause, findings, listed = _with_list(clause, findings, clauses[number : number + _LONGEST_LIST], turn, slots)
+        number += listed
+        yield clause, _withdrawn(mistaken, findings, slots) + findings
+        said, verb = findings or said, (clause.head.verb or verb) if findings else ""
+        asked = _still_asked(asked, clause, findings, turn, slots)
+        changing = _slots_changing(clause, findings, slots) or ([] if findings else changing)
+        mistaken = [] if findings else mistaken
+
+
+def _slots_asked(before: Sequence[Turn], slots: Slots) -> list[Slot]:
     """The slots that the assistant has just asked about."""
     if not before or before[-1].role != "assistant":
         return []
-    sentences = _SENTENCE.findall(fold(before[-1].content[-300:]))
+    sentences = _SENTENCE.findall(fold(before[-1].content[-_LOOK_BACK:]))
     question = " ".join(sentence for sentence in sentences[-3:] if words("prompting").search(sentence))
-    owned = [match.end() for match in _YOUR.finditer(question)]
+    if not question:
+        return []
+    owned = [match.end() for match in words("your").regex_for(question).finditer(question)]
     return [
         slot
         for slot in slots.values()
-        if question and (slot.phrases["asked"].search(question) or any(_names(slot, question, at) for at in owned))
+        if slot.phrases["asked"].search(question) or any(_names(slot, question, start) for start in owned)
     ]
 
 
-def _names(slot: Slot, question: str, position: int) -> bool:
-    noun = slot.phrases["nouns"].match(question, position)
+def _names(slot: Slot, question: str, start: int) -> bool:
+    noun = slot.phrases["nouns"].match(question, skip_padding(question, start))
     return noun is not None and not words("other_noun").match(question, noun.end())
 
 
-def bare_values(clause: Clause, candidates: Sequence[Slot], known_only: bool = False) -> list[Finding]:
+def _still_asked(asked: list[Slot], clause: Clause, findings: list[Finding], turn: Turn, slots: Slots) -> list[Slot]:
+    """A question stays open past "sure" and the like. A form's "City:" asks one of its own."""
+    rest = clause.folded[clause.head.end :]
+    if not findings and turn.content.startswith((":", "："), clause.end) and len(rest) < _LONGEST_ANSWER:
+        return [slots[name] for name in slots.called(rest.removeprefix("my "))]
+    if not findings and (not rest or words("pleasantry").fullmatch(rest) or words("yes").fullmatch(clause.folded)):
+        return asked
+    answered = {finding.slot for finding in findings}
+    return [slot for slot in asked if slot.name not in answered and (findings or not slot.open)]
+
+
+def _slots_changing(clause: Clause, findings: list[Finding], slots: Slots) -> list[Slot]:
+    """After "I moved" or "I used to live in Leeds", "I'm in York now" gives the new value."""
+    ended = [
+        slots[f.slot] for f in findings if slots[f.slot].single and (f.action == "retract" or clause.mood == "past")
+    ]
+    if ended or findings or clause.who == "person" or clause.mood not in ("statement", "past", "today_only"):
+        return ended
+    return [
+        slot
+        for slot in slots.values()
+        if slot.changes and slot.phrases["changes"].match(clause.folded, clause.head.end)
+    ]
+
+
+def _last_said(before: Sequence[Turn], slots: Slots) -> list[Finding]:
+    earlier = [turn for turn in before if turn.role == "user" and len(turn.content) <= _LOOK_BACK]
+    clauses = clauses_of(earlier[-1]) if earlier else []
+    own = [clause for clause in clauses if not clause.refusal and clause.who != "person"]
+    return [finding for clause in own for finding in findings_in(clause, slots) if finding.action == "assert"]
+
+
+def _withdrawn(mistaken: list[Finding], findings: list[Finding], slots: Slots) -> list[Finding]:
+    """A corrected value of a many-valued slot has to be ended, as the new one would only join it."""
+    if len(mistaken) != 1 or not findings or findings[0].slot != mistaken[0].slot or slots[findings[0].slot].single:
+        return []
+    if findings[0].field != "answer" and slots[findings[0].slot].key != "code":
+        return []
+    return [findings[0]._replace(value=mistaken[0].value, action="retract")]
+
+
+def _with_list(
+    clause: Clause, findings: list[Finding], following: Sequence[Clause], turn: Turn, slots: Slots
+) -> tuple[Clause, list[Finding], int]:
+    """Takes in "peanuts, shellfish and soy", which the commas had cut into clauses."""
+    if not findings or slots[findings[-1].slot].single or findings[-1].span[1] < len(clause.folded):
+        return clause, findings, 0
+    last, slot = findings[-1], slots[findings[-1].slot]
+    items: list[Finding] = []
+    result = (clause, findings, 0)
+    for count, item in enumerate(following, 1):
+        values = _bare_values(item, [slot]) if item.sentence == clause.sentence and item.head.who == "unsaid" else []
+        if not values or item.mood == "question" or not item.head.marks <= {"filler"}:
+            break
+        shift = item.start - clause.start
+        items += [last._replace(value=v.value, span=(v.span[0] + shift, v.span[1] + shift)) for v in values]
+        if words("and").search(item.folded) or slot.knows(item.folded):
+            text = turn.content[clause.start : item.end]
+            result = (replace(clause, end=item.end, text=text, folded=fold(text)), findings + items, count)
+    return result
+
+
+def _bare_values(clause: Clause, candidates: Sequence[Slot], known_only: bool = False) -> list[Finding]:
     """The clause as nothing but a value, or a list of values, of the first slot that takes it."""
     text = clause.folded
-    if len(text) > _LONGEST_ANSWER or clause.negated or clause.head.who == "person":
+    if not candidates or len(text) > _LONGEST_ANSWER or clause.negated or clause.head.who == "person":
         return []
-    starts = [clause.head.end]
-    for start in (0, clause.head.end):
-        if lead := words("answer_lead").match(text, start):
-            starts.insert(0, lead.end())
+    if clause.head.end == len(text) and not clause.head.verb and "filler" in clause.head.marks:
+        return []
+    leads = [lead.end() for start in (0, clause.head.end) if (lead := words("answer_lead").match(text, start))]
     for slot in candidates:
-        for start in (*starts, 0):
-            found = find_values(slot, clause, (start, len(text)), known_only) or _before_tail(
-                slot, clause, start, known_only
-            )
-            if found and _only_tail(text, found.end):
-                return [
-                    Finding(slot.name, "answer", clause.text[left:right], (left, right)) for left, right in found.spans
-                ]
+        for start in dict.fromkeys((*leads, clause.head.end, 0)):
+            tails = [tail.start() for tail in words("answer_tail").regex_for(text).finditer(text, start + 1)]
+            for end in (*tails, len(text)):
+                found = find_values(slot, clause, (start, end), known_only)
+                if found and _only_tail(text, found.end):
+                    return [Finding(slot.name, "answer", clause.text[slice(*span)], span) for span in found.spans]
     return []
-
-
-def _before_tail(slot: Slot, clause: Clause, start: int, known_only: bool) -> Found | None:
-    tail = words("answer_tail").search(clause.folded, start + 1)
-    return find_values(slot, clause, (start, tail.start()), known_only) if tail else None
 
 
 def _only_tail(text: str, position: int) -> bool:

@@ -1,6 +1,5 @@
 """What a request to forget is about."""
 
-import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -8,13 +7,12 @@ from memory_workers.extraction.claims import Topic
 from memory_workers.extraction.clauses import Clause, clauses_of
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.rules.statements import findings_in
-from memory_workers.extraction.slots import Slots
+from memory_workers.extraction.slots import NOTE, Slots
 from memory_workers.text import fold
 from memory_workers.turns import Turn
 
 LABELS = ("phone", "email", "national_id", "bank_card", "password", "key", "address")
 _LONGEST_REQUEST = 200
-_OBJECT_FIRST = re.compile("(?:[帮给替]我)?(?:可以|能)?[把将]?")
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
@@ -34,50 +32,61 @@ def topic_of(phrase: str, slots: Slots) -> Topic:
 def topics_to_forget(clause: Clause, slots: Slots) -> list[Topic]:
     """Only an outright request to the assistant counts, and only when all of its object is understood."""
     text = clause.folded
-    if len(text) > _LONGEST_REQUEST or clause.mood in ("hypothetical", "question") or clause.head.who == "person":
+    if len(text) > _LONGEST_REQUEST or clause.mood == "hypothetical" or _asks(clause) or clause.head.who == "person":
         return []
     wanted = _object(clause)
     return [replace(topic, subject=clause.subject) for topic in _topics(wanted, slots)] if wanted else []
 
 
+def _asks(clause: Clause) -> bool:
+    """In 忘掉我住在哪里, the question word belongs to the topic."""
+    return clause.mood == "question" and (clause.folded.isascii() or bool(words("doubt").search(clause.folded)))
+
+
 def _object(clause: Clause) -> str:
+    """The words for what is to be forgotten, or "" if the clause asks no such thing."""
     text, head = clause.folded, clause.head
-    to_assistant = head.who in ("assistant", "unsaid") and not head.verb and head.marks.isdisjoint(("past", "hedge"))
+    ordering = head.who == "unsaid" or "polite" in head.marks or head.subject in ("你", "您")
+    ordering = ordering and not head.verb and head.marks.isdisjoint(("past", "hedge"))
+    if words("lapse").search(text) or (words("errand").search(text) and not words("of_memory").search(text)):
+        return ""
     if clause.negated:
         verb = words("keep").match(text, head.end)
-        wishes = verb is not None and ("you" in verb[0] or "你" in verb[0])
-        return (
-            text[verb.end() :]
-            if verb and (wishes or (to_assistant and words("prohibition").search(text[: verb.end()])))
-            else ""
-        )
-    if to_assistant and (verb := words("forget").match(text, head.end)):
-        return "" if words("lapse").search(text) else text[verb.end() :]
+        forbids = verb and (words("you").search(verb[0]) or (ordering and words("prohibition").search(text)))
+        return text[verb.end() :] if verb and forbids else ""
+    if ordering and (verb := words("forget").match(text, head.end)):
+        return text[verb.end() :]
     verb = words("forget_after").search(text, head.end)
-    lead = _OBJECT_FIRST.match(text, head.end)
-    if verb and lead and not _trim(text[verb.end() :]):
-        fronted = to_assistant and lead[0].endswith(("把", "将"))
-        if fronted or words("command").search(text, verb.start()):
-            return ("我的" if head.who == "speaker" else "") + text[lead.end() : verb.start()]
-    return ""
+    if verb is None or _trim(text[verb.end() :]):
+        return ""
+    if fronted := words("object_first").match(text, head.end):
+        return text[fronted.end() : verb.start()] if ordering else ""
+    owner = "我的" if head.who == "speaker" else ""
+    return owner + text[head.end : verb.start()] if words("command").search(text, verb.start()) else ""
 
 
 def _topics(text: str, slots: Slots, owned: bool = False) -> list[Topic]:
+    """`owned`: the phrase is known to be about the user, so needs no "my"."""
     text = text.strip()
-    if words("everything").fullmatch(_trim(text)) and _trim(text) != "me":
+    if words("everything").fullmatch(_trim(text)):
         return [Topic(slots=tuple(slots), labels=LABELS)]
-    lead = words("topic_lead").match(text)
-    text = text[lead.end() :].strip() if lead else text
-    if whole := _named(text, slots, owned or lead is not None) or _stated(_trim(text), slots):
-        parts = words("and").regex_for(text).split(text)
-        if len(parts) == 1 or whole[0].value or not whole[0].slots:
-            return whole
-    parts = words("and").regex_for(text).split(text)
-    first = _named(parts[0], slots, owned or lead is not None)
-    if first:
-        return first + [topic for part in parts[1:] for topic in _named(part, slots, True)]
-    recalled = lead is not None and _trim(text) and not words("vague").search(_trim(text))
-    return whole or ([Topic(value=_trim(text))] if recalled else [])
+    if lead := words("topic_lead").match(text):
+        text, owned = text[lead.end() :].strip(), True
+    first, *others = words("and").regex_for(text).split(text)
+    if named := _named(first, slots, owned):
+        return named + [topic for other in others for topic in _named(other, slots, True)]
+    text = _trim(text)
+    if stated := _stated(text, slots):
+        return stated
+    own = words("topic_own").match(text)
+    value = text[own.end() :].strip() if own else text
+    if not value or words("vague").search(value):
+        return []
+    if lead:
+        return [Topic(value=value)]
+    # "Forget my locker number" can only mean a note; "forget my order" is too little to go by.
+    specific = len(value.split()) > 1 or (len(value) > 2 and not value.isascii())
+    return [Topic(slots=(NOTE,), value=value)] if own and specific and not owned and words("mine").match(text) else []
 
 
 def _named(text: str, slots: Slots, owned: bool) -> list[Topic]:
@@ -101,9 +110,12 @@ def _stated(text: str, slots: Slots) -> list[Topic]:
     if not words("about_me").search(text):
         return []
     clauses = clauses_of(Turn(content=text, at=_UNDATED))
-    if len(clauses) != 1 or clauses[0].who != "speaker":
+    if len(clauses) != 1 or clauses[0].who != "speaker" or clauses[0].refusal:
         return []
-    return [Topic(slots=(found.slot,), value=found.value) for found in findings_in(clauses[0], slots) if found.value]
+    found = [(slots[finding.slot], finding.value) for finding in findings_in(clauses[0], slots) if finding.value]
+    return [
+        Topic(slots=(slot.name, slot.narrower) if slot.narrower else (slot.name,), value=value) for slot, value in found
+    ]
 
 
 def _trim(text: str) -> str:

@@ -1,24 +1,20 @@
 """Turns what the clauses say into claims, where their mood and subject allow."""
 
-import re
 from collections.abc import Iterator, Sequence
-from typing import get_args
+from dataclasses import replace
 
 from memory_workers.extraction.claims import USER, Claim, Reading, Refusal
 from memory_workers.extraction.clauses import Clause, clauses_of
-from memory_workers.extraction.passages import Borrowed
 from memory_workers.extraction.phrases import words
-from memory_workers.extraction.rules.answers import bare_values, slots_asked
+from memory_workers.extraction.rules.answers import findings_in_context
 from memory_workers.extraction.rules.forgetting import topics_to_forget
-from memory_workers.extraction.rules.remembering import Request, requests_in
-from memory_workers.extraction.rules.statements import Finding, findings_in
+from memory_workers.extraction.rules.remembering import fits, notes_of, requests_by_clause
+from memory_workers.extraction.rules.statements import Finding
 from memory_workers.extraction.slots import NOTE, Slot, Slots, word_statement
 from memory_workers.text import fold, language_of
 from memory_workers.turns import Turn
 
-MOST_TOKENS = 64
 _STATED, _HEDGED = 0.9, 0.55
-_BORROWED = get_args(Borrowed)
 _LONGEST_TRIVIAL = 60
 _LONGEST_QUOTE = 200
 
@@ -37,22 +33,26 @@ def read_turn(turn: Turn, before: Sequence[Turn], slots: Slots) -> Reading:
     if turn.role != "user":
         return reading
     clauses = clauses_of(turn, before)
-    requests = list(requests_in(clauses, turn.content))
-    taken: set[int] = set()
-    for clause, findings in _findings(clauses, turn, before, slots):
-        if clause.mood in _BORROWED:
-            if words("speech").search(clause.folded):
+    requests = requests_by_clause(clauses, turn.content)
+    taken: list[Clause] = []
+    for_now = False
+    for clause, findings in findings_in_context(clauses, turn, before, slots):
+        for_now = clause.session_only or (for_now and "standing" not in clause.head.marks)
+        if clause.borrowed:
+            if clause.start not in requests and words("speech").search(clause.folded[:_LONGEST_QUOTE]):
                 reading.refusals.append(Refusal(quote=clause.text[:_LONGEST_QUOTE], reason=clause.mood))
         elif topics := topics_to_forget(clause, slots):
             reading.forget += topics
-            taken.add(clause.start)
-        else:
-            pinned = any(request.start < clause.end and clause.start < request.end for request in requests)
-            if _add_claims(reading, clause, findings, slots, pinned, turn):
-                taken.add(clause.start)
-    for request in requests:
-        reading.claims += _notes(request, clauses, taken, turn, slots[NOTE])
-    reading.claims[:] = {(c.action, c.subject, c.slot, c.key): c for c in reading.claims}.values()
+            taken.append(clause)
+        elif claims := list(_claims(clause, findings, turn, slots, for_now, reading.refusals)):
+            claims = [replace(c, confidence=_HEDGED) if _is_choice(c, clause, before) else c for c in claims]
+            reading.claims += [replace(claim, pinned=True) for claim in claims] if clause.start in requests else claims
+            taken.append(clause)
+        for_now = for_now and not findings
+    reading.claims += notes_of(clauses, requests, taken, turn, slots[NOTE])
+    # Of two claims about one value, the later stands, and in its own place.
+    latest = {(claim.slot, claim.key): claim for claim in reading.claims}
+    reading.claims[:] = [claim for claim in reading.claims if latest[claim.slot, claim.key] is claim]
     return reading
 
 
@@ -64,86 +64,85 @@ def is_trivial(text: str) -> bool:
     return not any(map(str.isalnum, words("pleasantry").regex_for(folded).sub("", folded)))
 
 
-def _findings(
-    clauses: list[Clause], turn: Turn, before: Sequence[Turn], slots: Slots
-) -> Iterator[tuple[Clause, list[Finding]]]:
-    expected = slots_asked(before, slots)
-    listing: list[Slot] = []
-    for clause, following in zip(clauses, [*clauses[1:], None], strict=False):
-        if clause.mood in _BORROWED:
-            yield clause, []
-            continue
-        findings = findings_in(clause, slots) or bare_values(clause, expected) or bare_values(clause, listing)
-        yield clause, findings
-        if findings or clause.head.end < len(clause.folded):
-            expected = [slot for slot in expected if findings and slot.name != findings[0].slot and not slot.open]
-        listing = []
-        if following and not findings and turn.content.startswith((":", "："), clause.end):
-            expected = [slots[name] for name in slots.called(clause.folded[clause.head.end :].removeprefix("my "))]
-
-
-def _add_claims(
-    reading: Reading, clause: Clause, findings: list[Finding], slots: Slots, pinned: bool, turn: Turn
-) -> bool:
-    count = len(reading.claims)
+def _claims(
+    clause: Clause, findings: list[Finding], turn: Turn, slots: Slots, for_now: bool, refusals: list[Refusal]
+) -> Iterator[Claim]:
     for finding in findings:
         slot = slots[finding.slot]
-        if reason := _refusal(clause, finding, slot):
-            reading.refusals.append(Refusal(quote=clause.text[:_LONGEST_QUOTE], reason=reason, slot=slot.name))
+        if slot.narrower and not finding.wording and slots[slot.narrower].knows(fold(finding.value)):
+            slot = slots[slot.narrower]
+        claim = _claim(clause, finding, _quote(clause, finding, findings), slot, turn.speaker or USER)
+        reason = _refusal(clause, finding, slot) or ("" if fits(claim.text) else "too_long")
+        if reason == "past" and slot.single and clause.who == "speaker" and words("over").search(clause.folded):
+            yield replace(claim, action="retract")
+        if reason:
+            refusals.append(Refusal(quote=claim.quote, reason=reason, slot=slot.name))
             continue
-        language = language_of(clause.text) if not clause.text.isascii() else "en"
-        language = "zh" if re.search("[\u4e00-\u9fff]", clause.text.replace(finding.value, "")) else language
-        subject = turn.speaker or USER
-        text = (
-            word_statement(finding.wording, subject, finding.value, language)
-            if finding.wording
-            else slot.statement(subject, finding.value, language)
-        )
-        reading.claims.append(
-            Claim(
-                action=finding.action,
-                subject=subject,
-                slot=slot.name,
-                value=finding.value,
-                key=slot.key_of(finding.value),
-                text=text,
-                quote=clause.text,
-                kind=slot.kind,
-                confidence=_HEDGED if clause.hedged else _STATED,
-                importance=slot.importance,
-                pinned=pinned,
-            )
-        )
-    return len(reading.claims) > count
+        if slot.orders and slot.kind == "preference" and (for_now or clause.mood == "today_only"):
+            claim = replace(claim, scope="session")
+        yield claim
+        yield from _excluded(claim, slot, slots)
+
+
+def _claim(clause: Clause, finding: Finding, quote: str, slot: Slot, subject: str) -> Claim:
+    # A name or a model in the other script says nothing of the sentence's language.
+    frame = clause.text.replace(finding.value, "")
+    language = language_of(frame if any(map(str.isalpha, frame)) else clause.text)
+    wording = finding.wording or slot.wording_in(language)
+    return Claim(
+        action=finding.action,
+        subject=subject,
+        slot=slot.name,
+        value=finding.value,
+        key=slot.key_of(finding.value),
+        text=word_statement(wording, subject, finding.value, language),
+        quote=quote,
+        kind=slot.kind,
+        confidence=_HEDGED if clause.hedged else _STATED,
+        importance=slot.importance,
+    )
+
+
+def _quote(clause: Clause, finding: Finding, findings: list[Finding]) -> str:
+    """The clause without its other values, so that forgetting one of them leaves no trace in this fact."""
+    start, end = finding.span
+    left = max((other.span[1] for other in findings if other.span[1] <= start), default=0)
+    last = all(other.span[0] < end for other in findings)
+    return clause.text[max(left, start - _LONGEST_QUOTE) : end + _LONGEST_QUOTE if last else end].strip(" ,，、")
 
 
 def _refusal(clause: Clause, finding: Finding, slot: Slot) -> str:
+    """Why the finding is no fact about the speaker, or ""."""
     if clause.refusal and clause.mood not in _ALSO_HOLDS.get(finding.field, ()):
         return clause.refusal
-    if finding.field in ("mentions", "orders", "answer"):
-        return ""
+    if finding.field == "orders":
+        return "today_only" if words("one_off").search(clause.folded) else ""
+    if finding.field == "mentions":
+        return (
+            "other_person"
+            if clause.who == "person" and not words("mine").search(clause.folded[clause.head.end :])
+            else ""
+        )
     if clause.who == "person":
         return "other_person"
-    if (clause.who == "thing" and finding.action == "assert") or (slot.needs_subject and clause.who != "speaker"):
-        return "no_subject"
-    return ""
+    if finding.field == "answer" or finding.action == "retract":
+        return ""
+    unowned = slot.needs_subject and clause.who != "speaker" and not words("own_voice").match(clause.folded)
+    return "no_subject" if clause.who == "thing" or unowned else ""
 
 
-def _notes(request: Request, clauses: list[Clause], taken: set[int], turn: Turn, slot: Slot) -> list[Claim]:
-    if any(request.start < clause.end and clause.start < request.end and clause.start in taken for clause in clauses):
-        return []
-    value = turn.content[request.start : request.end].strip(" :：,，.。")
-    return [
-        Claim(
-            subject=turn.speaker or USER,
-            slot=slot.name,
-            value=value,
-            key=slot.key_of(value),
-            text=value,
-            quote=value,
-            kind=slot.kind,
-            confidence=1.0,
-            importance=slot.importance,
-            pinned=True,
-        )
-    ]
+def _is_choice(claim: Claim, clause: Clause, before: Sequence[Turn]) -> bool:
+    """ "I prefer Delta", said while booking, may hold for this booking only."""
+    if claim.slot not in ("likes", "hobbies") or not words("choosing").match(clause.folded, clause.head.end):
+        return False
+    said = " ".join(turn.content[-_LONGEST_QUOTE:] for turn in before) + " " + clause.text
+    return bool(words("booking").search(fold(said))) and not words("habit").search(clause.folded)
+
+
+def _excluded(claim: Claim, slot: Slot, slots: Slots) -> Iterator[Claim]:
+    """The fold keeps mutual opposites apart. A hobby and a dislike are opposed from one side, so are ended here."""
+    if claim.action == "assert":
+        for other in slots.values():
+            if (other.opposite == slot.name) != (slot.opposite == other.name):
+                key = other.key_of(claim.value)
+                yield replace(claim, action="retract", slot=other.name, key=key, kind=other.kind)

@@ -1,58 +1,127 @@
-"""Finds what a speaker asks outright to have remembered."""
+"""What a speaker asks outright to have remembered. It is always kept: as a note, where no slot took it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
+from memory_workers.extraction.claims import USER, Claim
 from memory_workers.extraction.clauses import Clause
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.rules.values import skip_padding
+from memory_workers.extraction.slots import Slot
+from memory_workers.providers.tokens import count_tokens, truncate_tokens
+from memory_workers.text import fold, language_of
+from memory_workers.turns import Turn
+
+MOST_TOKENS = 64
+_NOTE_TOKENS = 48
+_LONGEST_OPENING = 200
+_SHORTEST_REST = 12
+_EDGES = " \t\r\n:：,，.。;；!！"
 
 
-class Request(NamedTuple):
-    """The span of the turn that is to be kept."""
-
-    start: int
-    end: int
+def fits(statement: str) -> bool:
+    """No token is shorter than a byte, so a short statement needs no count, nor the vocabulary loaded."""
+    return len(statement.encode(errors="replace")) <= MOST_TOKENS or count_tokens(statement) <= MOST_TOKENS
 
 
-def requests_in(clauses: Sequence[Clause], content: str) -> Iterator[Request]:
+def requests_by_clause(clauses: Sequence[Clause], content: str) -> dict[int, int]:
+    """For each clause that is to be remembered, by its start: where the words to keep begin."""
     sentences = [list(group) for _, group in groupby(clauses, key=lambda clause: clause.sentence)]
+    wanted: dict[int, int] = {}
     for number, sentence in enumerate(sentences):
-        for clause in sentence:
-            position = _after_request(clause)
-            if position is None:
-                continue
-            if position < clause.end:
-                yield Request(position, sentence[-1].end)
-            elif clause is not sentence[-1] or (number + 1 < len(sentences) and clause is sentence[0]):
-                whole_rest = clause is sentence[-1] or content[clause.end : clause.end + 1] in ":："
-                yield Request(clause.end, len(content) if whole_rest else sentence[-1].end)
-                if whole_rest:
-                    return
-            elif clause is not sentence[0] or number:
-                earlier = sentence if clause is not sentence[0] else sentences[number - 1]
-                yield Request(earlier[0].start, clause.start)
-            break
+        asking = next(((at, end) for at, clause in enumerate(sentence) if (end := _after_request(clause))), None)
+        if asking is None:
+            continue
+        at, end = asking
+        clause, earlier = sentence[at], [c for c in sentence[:at] if c.head.end < len(c.folded)]
+        meant, later = sentence[at + 1 :], sentences[number + 1 : number + 2]
+        if end < clause.end:
+            wanted[clause.start] = end
+            meant += later[0] if later and later[0][0].borrowed else []
+        elif content.startswith((":", "："), clause.end) or (later and not meant and not earlier and not number):
+            return wanted | {c.start: c.start for c in clauses if c.start > clause.start}
+        elif not meant:
+            meant = earlier or (sentences[number - 1] if number else [])
+        wanted |= {c.start: c.start for c in meant}
+    return wanted
 
 
-def _after_request(clause: Clause) -> int | None:
-    text, head = clause.folded[:200], clause.head
-    if clause.mood in ("question", "hypothetical") or not words("remembering").search(text):
-        return None
-    opening = words("request_lead").match(text)
-    position = skip_padding(text, opening.end()) if opening else 0
+def _after_request(clause: Clause) -> int:
+    """Where the words of a request end in the turn, or 0 if the clause opens with none."""
+    text = clause.folded[:_LONGEST_OPENING]
+    if clause.borrowed or clause.mood == "question" or not words("remembering").search(text):
+        return 0
+    position = 0
+    while lead := words("request_lead").match(text, position):
+        position = skip_padding(text, lead.end())
     verb = words("remember").match(text, position) or words("do_not_forget").match(text, position)
-    if verb is None or (
-        not head.end
-        and not clause.head.marks
-        and clause.mood != "statement"
-        and clause.mood not in ("plan", "past", "today_only")
-    ):
-        return None
+    if verb is None:
+        return 0
     end = skip_padding(text, verb.end())
     rest = text[end:]
     if words("not_to_remember").match(rest):
-        return None
-    return clause.end if not re.search(r"\w", rest) or words("pleasantry").fullmatch(rest) else clause.start + end
+        return 0
+    return clause.start + end if rest and not words("pleasantry").fullmatch(rest) else clause.end
+
+
+def notes_of(
+    clauses: Sequence[Clause], requests: dict[int, int], taken: Sequence[Clause], turn: Turn, slot: Slot
+) -> Iterator[Claim]:
+    """A note for each stretch of a sentence that was asked for and that no slot took."""
+    if not requests:
+        return
+    covered = {position for clause in taken for position in range(clause.start, clause.end)}
+    subject = turn.speaker or USER
+    for run in _runs([c for c in clauses if c.start in requests and c.start not in covered], covered):
+        value = turn.content[requests[run[0].start] : run[-1].end].strip(_EDGES)
+        if covered and (len(value.encode(errors="replace")) < _SHORTEST_REST or _is_aside(run[0])):
+            continue
+        if words("pleasantry").fullmatch(fold(value)):
+            continue
+        for piece in _pieces(value):
+            yield Claim(
+                subject=subject,
+                slot=slot.name,
+                value=piece,
+                key=slot.key_of(piece),
+                text=slot.statement(subject, piece, language_of(piece)),
+                quote=piece,
+                kind=slot.kind,
+                confidence=1.0,
+                importance=slot.importance,
+                pinned=True,
+            )
+
+
+def _is_aside(clause: Clause) -> bool:
+    """Beside a fact that a slot took, the rest is often only its reason or a request."""
+    return clause.mood != "statement" or clause.who == "assistant" or bool(words("remark").match(clause.folded))
+
+
+def _runs(clauses: Sequence[Clause], covered: set[int]) -> Iterator[list[Clause]]:
+    run: list[Clause] = []
+    for clause in clauses:
+        if clause.mood == "memory_echo" or (clause.mood == "question" and run):
+            continue
+        if run:
+            same = clause.sentence == run[-1].sentence or clause.borrowed or run[-1].borrowed
+            if not same or not covered.isdisjoint(range(run[-1].end, clause.start)):
+                yield run
+                run = []
+        run.append(clause)
+    if run:
+        yield run
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """One piece, unless the text is too long for a statement: then it breaks at pauses or between words."""
+    position = 0
+    while position < len(text):
+        piece = text[position : position + 12 * _NOTE_TOKENS]
+        if len(piece.encode(errors="replace")) > _NOTE_TOKENS:
+            piece = piece[: max(len(truncate_tokens(piece, _NOTE_TOKENS)), 1)]
+        if position + len(piece) < len(text):
+            piece = piece[: max(map(piece.rfind, ",，;；、。")) + 1 or piece.rfind(" ") + 1 or len(piece)]
+        position += len(piece)
+        if any(map(str.isalnum, piece)):
+            yield piece.strip(_EDGES)

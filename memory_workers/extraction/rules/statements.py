@@ -13,7 +13,8 @@ from memory_workers.extraction.phrases import words
 from memory_workers.extraction.rules.values import Span, find_values, skip_padding
 from memory_workers.extraction.slots import Slots
 
-_MOST_STATEMENTS = 6
+_MOST_FINDINGS = 24
+_SAME_MOOD = {"filler", "adverb", "be", "have", "negation", "me"}
 _LONGEST_CLAUSE = 400
 
 
@@ -29,78 +30,93 @@ class Finding(NamedTuple):
     wording: str = ""
 
 
-def findings_in(clause: Clause, slots: Slots) -> list[Finding]:
-    """What the predicate says, then what the words after each value add: "I'm 34 and living in Leeds"."""
+class _Predicate(NamedTuple):
+    start: int
+    verb: str
+    negated: bool
+    verb_implied: bool = False
+
+
+def findings_in(clause: Clause, slots: Slots, earlier_verb: str = "") -> list[Finding]:
+    """What the predicate says, then what the words after each value add: "I'm 34 and living in Leeds".
+
+    `earlier_verb` is that of the clause before, which this one may have left out: "I'm 34, married".
+    """
+    if len(clause.folded) > _LONGEST_CLAUSE:
+        clause = replace(clause, folded=clause.folded[:_LONGEST_CLAUSE])
+    head = clause.head
     found: list[Finding] = []
-    clause = replace(clause, folded=clause.folded[:_LONGEST_CLAUSE]) if len(clause.folded) > _LONGEST_CLAUSE else clause
-    verbs, start = [clause.head.verb], clause.head.end
-    negated = clause.negated
-    for _ in range(_MOST_STATEMENTS):
-        step = next(filter(None, (_predicate(clause, verb, start, negated, slots) for verb in verbs)), None)
+    implied = earlier_verb or ("am " if clause.negated and head.who == "unsaid" else "")
+    predicate: _Predicate | None = _Predicate(head.end, head.verb, clause.negated)
+    while predicate and predicate.start < len(clause.folded) and len(found) < _MOST_FINDINGS:
+        step = _read_predicate(clause, predicate, slots)
+        if step is None and implied and not predicate.verb:
+            step = _read_predicate(clause, predicate._replace(verb=implied, verb_implied=True), slots)
         if step is None:
             break
         found += step[0]
         link = words("link").match(clause.folded, skip_padding(clause.folded, step[1]))
-        start = link.end() if link else step[1]
-        head = read_head(clause.folded[start:])
-        start += head.end
-        if start >= len(clause.folded) or head.who not in ("unsaid", "speaker") or not head.marks <= _HARMLESS:
-            break
-        verbs = (
-            [head.verb] if head.verb or not clause.head.verb else ["", "have " if link and link[0] == "with" else "am "]
-        )
-        negated = "negation" in head.marks or (negated and link is not None and link[0] in ("or", "nor"))
-    taken = {finding.slot for finding in found}
-    return found + [finding for finding in _mentions(clause, slots) if finding.slot not in taken]
+        implied = "have " if link and link[0] == "with" else head.verb or implied
+        start = max(link.end() if link else step[1], predicate.start + 1)
+        predicate = _next_predicate(clause, start, predicate.negated and link is not None and link[0] in ("or", "nor"))
+    taken = {finding.slot for finding in found if slots[finding.slot].single}
+    spans = {finding.span for finding in found}
+    return found + [f for f in _mentions(clause, slots) if f.slot not in taken and f.span not in spans]
 
 
-_HARMLESS = {"filler", "adverb", "be", "have", "negation", "me"}
-
-
-def _predicate(clause: Clause, verb: str, start: int, negated: bool, slots: Slots) -> tuple[list[Finding], int] | None:
-    """Whatever the predicate ends, and the first thing that it says."""
-    if start >= len(clause.folded):
+def _next_predicate(clause: Clause, start: int, still_negated: bool) -> _Predicate | None:
+    head = read_head(clause.folded[start:])
+    if not head.marks <= _SAME_MOOD:
         return None
-    # The words before the predicate stay in view, for the patterns that look back at them.
-    text = clause.folded[:start] + verb + clause.folded[start:]
-    ended = list(_matches(clause, "ends", text, start, len(verb), slots))
-    endings = [f._replace(action="retract") for findings, _ in ended for f in findings]
-    if negated and not clause.folded[:start].endswith(("不", "not ", "longer ")):
-        endings = []
-    fields = ["denies"] if negated else []
+    return _Predicate(start + head.end, head.verb, still_negated or "negation" in head.marks)
+
+
+def _read_predicate(clause: Clause, predicate: _Predicate, slots: Slots) -> tuple[list[Finding], int] | None:
+    """Whatever the predicate ends, and the first thing that it says."""
+    ended = [] if predicate.negated else list(_matches(clause, "ends", predicate, slots))
+    endings = [finding._replace(action="retract") for findings, _ in ended for finding in findings]
+    fields = ["denies"] if predicate.negated else []
     fields += ["orders"] if clause.head.who in ("assistant", "unsaid") else []
     fields += ["says", "becomes"] if clause.head.who != "assistant" else []
+    gone = {(finding.slot, finding.span) for finding in endings}
     for field in fields:
-        for findings, end in _matches(clause, field, text, start, len(verb), slots):
-            if any(
-                f.span[0] < e.span[1] and e.span[0] < f.span[1] and e.value and e.slot == f.slot
-                for f in findings
-                for e in endings
-            ):
-                continue
-            if negated and field != "denies":
+        for findings, end in _matches(clause, field, predicate, slots):
+            if predicate.negated and field != "denies":
                 findings = [f._replace(action="retract") for f in findings]
+            elif field == "denies" and not findings[0].value:
+                findings = [findings[0]._replace(action="retract")]
+            elif any((f.slot, f.span) in gone for f in findings):
+                continue
             return endings + findings, end
     return (endings, max(end for _, end in ended)) if endings else None
 
 
-def _matches(
-    clause: Clause, field: str, text: str, start: int, shift: int, slots: Slots
-) -> Iterator[tuple[list[Finding], int]]:
-    latin = text.isascii()
-    for pattern in slots.patterns[field]:
-        match = None if latin and pattern.needs_han else pattern.regex.match(text, start)
-        if match and (step := _read_match(clause, field, pattern, match, shift, slots)):
+def _matches(clause: Clause, field: str, predicate: _Predicate, slots: Slots) -> Iterator[tuple[list[Finding], int]]:
+    start = predicate.start
+    # The words before the predicate stay in view, for the patterns that look back at them.
+    text = clause.folded[:start] + predicate.verb + clause.folded[start:]
+    for pattern in slots.patterns_for(field, text):
+        match = pattern.regex.match(text, start)
+        step = match and _read_match(clause, field, pattern, match, len(predicate.verb), slots)
+        # With no "I'm" before it, a bare word or number is no name and no age.
+        if (
+            step
+            and predicate.verb_implied
+            and predicate.verb == "am "
+            and step[0][0].span == (start, step[1])
+            and not slots[pattern.slot].values
+        ):
+            continue
+        if step:
             yield step
 
 
 def _mentions(clause: Clause, slots: Slots) -> Iterator[Finding]:
     """What a clause takes for granted: "where is order 88213?"."""
-    latin = clause.folded.isascii()
     seen: set[Span] = set()
-    for pattern in slots.patterns["mentions"]:
+    for pattern in slots.patterns_for("mentions", clause.folded):
         position = 0
-        while not (latin and pattern.needs_han) and (match := pattern.regex.search(clause.folded, position)):
+        while match := pattern.regex.search(clause.folded, position):
             findings, position = _read_match(clause, "mentions", pattern, match, 0, slots) or ([], match.start() + 1)
             yield from (finding for finding in findings if finding.span not in seen)
             seen.update(finding.span for finding in findings)

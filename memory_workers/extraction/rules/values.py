@@ -52,9 +52,9 @@ def _item(slot: Slot, text: str, typed: str, position: int, known_only: bool) ->
         starts.append(skip_padding(text, prefix.end()))
     starts = [start for start in starts if start < len(text)]
     for start in reversed(starts):
-        known = slot.known.match(text, start)
-        if known and _ends_here(slot, text, known.end()) and not slot.phrases["never"].search(known[0]):
-            return known.span()
+        for end in slot.known_ends(text, start):
+            if _ends_here(slot, text, end) and not slot.phrases["never"].search(text[start:end]):
+                return start, end
     if not starts or not slot.open or (known_only and not slot.proper):
         return None
     span = _phrase(slot, text, typed, starts[-1])
@@ -81,6 +81,8 @@ def _phrase(slot: Slot, text: str, typed: str, start: int) -> Span | None:
     characters = len(_HAN.findall(value))
     if not value or len(value.split()) > _MOST_WORDS[slot.proper] or characters > _MOST_CHARACTERS:
         return None
+    if slot.needs_subject and _is_cut_short(value, text, end):
+        return None
     if slot.phrases["never"].search(value) or (slot.proper and _is_everyday(value, typed[start:end], characters)):
         return None
     return start, start + len(value)
@@ -93,13 +95,19 @@ def _stop(slot: Slot, text: str, typed: str, start: int) -> int:
     for stop in words("stop").regex_for(text).finditer(text, start, limit):
         in_name = slot.proper and typed[stop.start()].isupper() and stop[0] not in ("i", "im") and not typed.isupper()
         in_word = stop.start() > start and text[stop.start() - 1] in "-'"
-        joins_name = slot.proper and stop[0] in ("and", "on") and _is_firm(slot, typed[stop.end() :])
+        joins_name = slot.proper and stop[0] == "and" and _is_firm(slot, typed[stop.end() :])
         inner = (
             runs_on and words("inner").fullmatch(stop[0]) and not words("vague").match(text[stop.end() + 1 :] or "it")
         )
         if not (in_name or in_word or joins_name or inner):
             return stop.start()
     return limit
+
+
+def _is_cut_short(value: str, text: str, end: int) -> bool:
+    """ "Making" is not what "I love making my own bread" is about."""
+    goes_on = words("goes_on").match(text, end)
+    return bool(words("preposition").match(value) or (goes_on and words("action").match(value)))
 
 
 def _is_firm(slot: Slot, rest: str) -> bool:
@@ -116,7 +124,6 @@ def _is_everyday(value: str, typed: str, characters: int) -> bool:
 
 def _capitalised(value: str, clause: str) -> bool:
     """In English, a capital letter vouches for a name that no list holds."""
-    parts = value.split()
-    return (parts[0][0].isupper() and parts[-1][0].isupper() and not value.isupper() and not clause.istitle()) or (
-        value.istitle() and len(clause.split()) <= len(parts) + 1
-    )
+    parts, others = value.split(), clause.replace(value, "").split()
+    every_word = len(others) > 1 and all(word[0].isupper() for word in others)
+    return parts[0][0].isupper() and parts[-1][0].isupper() and not value.isupper() and not every_word
