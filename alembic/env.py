@@ -4,6 +4,7 @@ from alembic import context
 from sqlalchemy import text
 
 from memory_workers.backend import Backend
+from memory_workers.database import VERSION_TABLE
 from memory_workers.models import complete_metadata
 from memory_workers.settings import Settings
 
@@ -13,7 +14,5 @@ with backend, backend.transaction() as connection:
     # Hosts that start together take turns; after that, a migration gives up rather than queue live work behind it.
     connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('memory-workers migrations'))"))
     connection.execute(text("SET LOCAL lock_timeout = '10s'"))
-    context.configure(
-        connection=connection, target_metadata=complete_metadata(), version_table="memory_workers_version"
-    )
+    context.configure(connection=connection, target_metadata=complete_metadata(), version_table=VERSION_TABLE)
     context.run_migrations()

@@ -16,6 +16,7 @@ MAX_CONTENT_CHARACTERS = 200_000
 MAX_ENTITIES = 50
 MAX_DETAIL_CHARACTERS = 500
 EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
+CLOCK_SKEW = timedelta(minutes=2)
 FURTHEST_AHEAD = timedelta(days=1)
 
 _REQUIRED = {
@@ -100,6 +101,11 @@ def check_time(name: str, moment: object) -> datetime:
     if moment.tzinfo is None:
         raise InvalidInput(f"`{name}` needs a time zone, as in 2027-01-02T10:00:00+08:00 or 2027-01-02T02:00:00Z.")
     return moment
+
+
+def is_credible(at: datetime, published: datetime) -> bool:
+    """Clocks differ a little. A time further ahead is a mistake, and would let one value outlast all said till then."""
+    return at <= published + CLOCK_SKEW
 
 
 def _tidied(name: str, value: object) -> object:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 QUEUES = tuple(
     Queue(name, Exchange(name), routing_key=name)
-    for name in ("rules", "ticks", "embed", "model", "runs", "maintenance")
+    for name in ("rules", "ticks", "embed", "model", "summary", "runs", "maintenance")
 )
 
 # Keeps these queues apart from those of any other Celery application on the same Redis.

@@ -1,17 +1,23 @@
 """Writes any number of rows in one statement, which Postgres can prepare once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, TextClause, text
+from sqlalchemy import ARRAY, ColumnElement, Connection, Row, TextClause, any_, literal, text
 
 from memory_workers.models.base import Base
 
 
 def as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
+
+
+def any_of(column: Any, values: Collection[object]) -> ColumnElement[bool]:
+    """Like `in_`, but with one parameter, since a statement may have only 65,535."""
+    matches: ColumnElement[bool] = column == any_(literal(list(values), ARRAY(column.type)))
+    return matches
 
 
 def insert_rows(

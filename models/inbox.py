@@ -22,6 +22,8 @@ class JobRow(Base):
     tokens: Mapped[int]
     """An estimate, for sizing batches."""
     bulk: Mapped[bool]
+    again: Mapped[bool] = mapped_column(server_default="false")
+    """The turn has been through every stage before, so this job leads to no other."""
     queued_at: Mapped[Stamp]
     """Follow-up work inherits it, so that one moment divides what `wait()` waits for from what came later."""
 

@@ -140,6 +140,7 @@ def upgrade() -> None:
         sa.Column("fact_id", sa.Uuid(as_uuid=False), nullable=True),
         sa.Column("tokens", sa.BigInteger(), nullable=False),
         sa.Column("bulk", sa.Boolean(), nullable=False),
+        sa.Column("again", sa.Boolean(), server_default="false", nullable=False),
         _stamp("queued_at"),
         sa.ForeignKeyConstraint(["owner_id"], ["owners.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),

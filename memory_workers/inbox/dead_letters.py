@@ -1,5 +1,6 @@
 """What could not be processed: kept with its reason, to be looked at and replayed."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,6 +15,7 @@ from memory_workers.models.inbox import DeadLetterRow
 from memory_workers.models.owners import OwnerRow
 from memory_workers.models.turns import TurnRow
 from memory_workers.owners import lock_owners, user_of
+from memory_workers.users import User
 
 INTAKE = "intake"
 
@@ -40,6 +42,12 @@ def bury(connection: Connection, batch: Batch) -> None:
         what = {"turn_id": job.turn and job.turn.id, "fact_id": job.fact_id}
         letters.append({"stage": batch.stage, "reason": reason, **whose, **what})
     insert_rows(connection, DeadLetterRow, letters)
+
+
+def letters_of(user: User) -> ColumnElement[bool]:
+    """The user's dead letters, and the unreadable ones that hold the user's id as a JSON string."""
+    named = DeadLetterRow.payload.contains(json.dumps(user.user_id, ensure_ascii=False), autoescape=True)
+    return (DeadLetterRow.user_digest == user.digest) | (DeadLetterRow.user_digest.is_(None) & named)
 
 
 def count_dead_letters(connection: Connection) -> int:

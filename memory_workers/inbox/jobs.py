@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from sqlalchemy import Connection, text
 
@@ -12,7 +12,8 @@ from memory_workers.models.bulk import as_json
 from memory_workers.queues import wake
 
 StageName = Literal["rules", "embed", "model", "summary"]
-QUEUE_OF: dict[StageName, str] = {"rules": "rules", "embed": "embed", "model": "model", "summary": "rules"}
+STAGES: tuple[StageName, ...] = get_args(StageName)
+"""Each has a Celery queue of the same name."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,6 +24,7 @@ class Owed:
     fact_id: str | None = None
     tokens: int = 20
     bulk: bool = False
+    again: bool = False
     queued_at: datetime | None = None
     linger: float = 0
     """Seconds to wait for more of this user's work, so that it shares a batch."""
@@ -32,12 +34,13 @@ class Owed:
 _OWE = text("""
     WITH owed AS (
         SELECT * FROM json_to_recordset(CAST(:owed AS json)) AS owed (
-            owner_id bigint, stage text, turn_id bigint, fact_id uuid, tokens int, bulk bool, queued_at timestamptz,
-            linger float
+            owner_id bigint, stage text, turn_id bigint, fact_id uuid, tokens int, bulk bool, again bool,
+            queued_at timestamptz, linger float
         )
     ), jobs AS (
-        INSERT INTO inbox (owner_id, stage, turn_id, fact_id, tokens, bulk, queued_at)
-        SELECT owner_id, stage, turn_id, fact_id, tokens, bulk, coalesce(queued_at, statement_timestamp()) FROM owed
+        INSERT INTO inbox (owner_id, stage, turn_id, fact_id, tokens, bulk, again, queued_at)
+        SELECT owner_id, stage, turn_id, fact_id, tokens, bulk, again, coalesce(queued_at, statement_timestamp())
+        FROM owed
     )
     INSERT INTO leases (owner_id, stage, bulk, due_at)
     SELECT owner_id, stage, bool_and(bulk), statement_timestamp() + make_interval(secs => min(linger))
@@ -75,7 +78,7 @@ def announce(backend: Backend, work: Sequence[Owed]) -> None:
 
 
 def wake_stage(backend: Backend, stage: StageName, workers: int = 1) -> None:
-    wake(backend, QUEUE_OF[stage], "work", stage, workers=workers)
+    wake(backend, "rules" if stage == "summary" else stage, "work", stage, workers=workers)
 
 
 def stop_lingering(connection: Connection, owner_ids: Sequence[int] | None = None) -> int:

@@ -30,6 +30,7 @@ class Job:
     turn: Turn | None
     fact_id: str | None
     bulk: bool
+    again: bool
     queued_at: datetime
 
 
@@ -66,7 +67,8 @@ _CLAIM = text("""
     RETURNING owner_id, fence, attempts, error
 """)
 _JOBS = text(f"""
-    SELECT o.id AS job_owner_id, o.epoch, job.id AS job_id, job.fact_id::text, job.bulk, job.queued_at, {TURN_COLUMNS}
+    SELECT o.id AS job_owner_id, o.epoch, job.id AS job_id, job.fact_id::text, job.bulk, job.again, job.queued_at,
+           {TURN_COLUMNS}
     FROM owners o
     LEFT JOIN LATERAL (
         SELECT *, sum(tokens) OVER (ORDER BY bulk, id) - tokens AS tokens_before FROM (
@@ -132,6 +134,7 @@ def claim(connection: Connection, stage: StageName, limits: Limits, seconds: flo
                 turn=Turn.from_row(row) if row.id else None,
                 fact_id=row.fact_id,
                 bulk=row.bulk,
+                again=row.again,
                 queued_at=row.queued_at,
             )
             for row in rows

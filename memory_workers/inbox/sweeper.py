@@ -10,7 +10,7 @@ _DUE = text("SELECT stage, count(*) AS users FROM leases WHERE due_at <= stateme
 
 # A woken worker goes on until nothing is due, so a stage never needs more wake-ups than the pool has threads.
 _MOST_WAKE_UPS = 512
-_USERS_A_WORKER = {"rules": 25, "embed": 8}
+_USERS_A_WORKER = {"rules": 25, "embed": 8, "summary": 10}
 
 
 def sweep(backend: Backend) -> int:

@@ -10,7 +10,7 @@ from sqlalchemy import text
 from memory_workers.backend import Backend
 from memory_workers.broker import STREAMS
 from memory_workers.errors import Unavailable
-from memory_workers.inbox.jobs import QUEUE_OF, stop_lingering
+from memory_workers.inbox.jobs import STAGES, stop_lingering
 from memory_workers.inbox.sweeper import sweep
 
 _STAGES_OWING = text("""
@@ -44,7 +44,7 @@ class _Progress:
     def inbox_drained(self) -> bool:
         with self._backend.connect() as connection:
             self._mark = self._mark or connection.scalar(text("SELECT clock_timestamp()"))
-            owing = connection.scalars(_STAGES_OWING, {"stages": list(QUEUE_OF), "mark": self._mark}).all()
+            owing = connection.scalars(_STAGES_OWING, {"stages": list(STAGES), "mark": self._mark}).all()
             # Hurrying the model while rules still hand it turns would split its batches.
             hurried = "model" in owing and "rules" not in owing and stop_lingering(connection)
         if hurried:

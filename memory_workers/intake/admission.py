@@ -8,20 +8,22 @@ from typing import Any
 from sqlalchemy import Connection
 
 from memory_workers.backend import Backend
+from memory_workers.forgetting.requests import enforce
 from memory_workers.inbox.dead_letters import INTAKE
 from memory_workers.inbox.jobs import Owed, announce, estimate_tokens, owe
 from memory_workers.intake.entries import Arrival, Entry, Reject, read_entry, without_our_blocks
 from memory_workers.intake.questions import questions_before
+from memory_workers.intake.sessions import take_back_repeats, update_sessions
 from memory_workers.masking import Masker
 from memory_workers.metrics import Series, report
 from memory_workers.models.bulk import insert_rows
 from memory_workers.models.inbox import DeadLetterRow
 from memory_workers.models.turns import TurnRow
 from memory_workers.owners import ensure_owners, erasure_times
-from memory_workers.sessions.window import WindowWriter
+from memory_workers.sessions.removal import drop_turns
 from memory_workers.users import User
 
-_UNLESS_STORED = "ON CONFLICT (owner_id, event_id) DO NOTHING RETURNING id, owner_id, event_id"
+_UNLESS_STORED = "ON CONFLICT (owner_id, event_id) DO NOTHING RETURNING id, owner_id, event_id, at"
 _DETAILS = ("entities", "outcome", "rating", "reason", "context_id", "reply_id")
 
 
@@ -43,10 +45,12 @@ def store(backend: Backend, arrivals: Sequence[Arrival], rejects: Sequence[Rejec
         kept_letters = [row for item, row in letters if not _from_before_erasure(item, erased)]
         insert_rows(connection, DeadLetterRow, kept_letters, "ON CONFLICT (entry) DO NOTHING")
         work = _store_turns(connection, backend, admitted) if admitted else []
+    if dropped := [arrival for arrival in arrivals if _from_before_erasure(arrival, erased) and arrival.entry.windowed]:
+        drop_turns(backend.redis, [(arrival.user, arrival.event.session_id, arrival.event_id) for arrival in dropped])
     announce(backend, work)
     outcomes: Counter[Series] = Counter()
-    outcomes["events", "stored"] = len(work)
-    outcomes["events", "duplicate"] = len(admitted) - len(work)
+    outcomes["events", "stored"] = sum(owed.stage == "rules" for owed in work)
+    outcomes["events", "duplicate"] = len(admitted) - outcomes["events", "stored"]
     outcomes["events", "erased"] = len(arrivals) - len(admitted)
     outcomes["events", "invalid"] = len(rejects)
     report(backend.redis, outcomes)
@@ -69,18 +73,16 @@ def _store_turns(
         )
         for row, arrival in new
     ]
+    # Redis is written under the owners' locks, so that it cannot undo a forgetting.
+    fresh = {arrival.entry for _, arrival in new}
+    repeats = {
+        (owners[arrival.user], arrival.event_id): arrival for arrival, _ in admitted if arrival.entry not in fresh
+    }
+    take_back_repeats(connection, backend, repeats)
+    work += update_sessions(backend, new)
+    work += enforce(connection, backend, [row for row, _ in new])
     owe(connection, work)
-    _fill_windows(backend, [arrival for _, arrival in new])
     return work
-
-
-def _fill_windows(backend: Backend, arrivals: Sequence[Arrival]) -> None:
-    """For raw publishers. It happens under the owners' locks, so that it cannot undo a forgetting."""
-    writer, pipeline = WindowWriter(backend.redis, backend.settings), backend.redis.pipeline(transaction=False)
-    for arrival in arrivals:
-        if arrival.event.type == "turn" and not (arrival.entry.bulk or arrival.entry.windowed):
-            writer.add(arrival.event, pipeline=pipeline)
-    pipeline.execute()
 
 
 def _from_before_erasure(item: Arrival | Reject, erased: Mapping[User, datetime]) -> bool:

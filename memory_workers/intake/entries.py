@@ -8,12 +8,10 @@ import msgspec
 
 from memory_workers.broker import BULK_STREAM
 from memory_workers.errors import InvalidInput
-from memory_workers.events import EARLIEST, Event, decode_payload, parse_event
+from memory_workers.events import EARLIEST, Event, decode_payload, is_credible, parse_event
 from memory_workers.text import clean
 from memory_workers.users import DEFAULT_TENANT, User
 
-# Clocks differ a little. A time further ahead is a mistake, and would let one value outlast all that is said till then.
-_CLOCK_SKEW = timedelta(minutes=2)
 _LONGEST_KEPT_PAYLOAD = 20_000
 _BLOCK_OPENING, _BLOCK_CLOSING = "<memory>", "</memory>"
 
@@ -62,7 +60,7 @@ def read_entry(entry: Entry) -> Arrival | Reject:
     except InvalidInput as error:
         return reject(entry, str(error))
     published = entry.published_at
-    at = event.at if event.at and event.at <= published + _CLOCK_SKEW else published
+    at = event.at if event.at and is_credible(event.at, published) else published
     if event.at:
         at = at.astimezone(event.at.tzinfo)
     event_id = event.event_id or f"{'bulk' if entry.bulk else 'live'}-{entry.id}"
@@ -70,15 +68,20 @@ def read_entry(entry: Entry) -> Arrival | Reject:
 
 
 def reject(entry: Entry, reason: str) -> Reject:
-    """Whose it is and what it says are kept as far as they can be read, so that masking and erasure can reach it."""
-    user, readable = None, (entry.payload or b"").decode(errors="replace")
+    try:
+        readable = json.dumps(decode_payload(entry.payload or b""), ensure_ascii=False)  # no escapes to hide a secret
+    except (InvalidInput, RecursionError):
+        readable = (entry.payload or b"").decode(errors="replace")
+    return Reject(entry, reason, author_of(entry), clean(readable[:_LONGEST_KEPT_PAYLOAD]))
+
+
+def author_of(entry: Entry) -> User | None:
+    """Even of an invalid event, as far as it can be read, so that erasure reaches it."""
     try:
         fields = decode_payload(entry.payload or b"")
-        readable = json.dumps(fields, ensure_ascii=False)  # no escapes for a secret to hide behind
-        user = User(str(fields.get("tenant") or DEFAULT_TENANT), str(fields["user_id"]))
+        return User(str(fields.get("tenant") or DEFAULT_TENANT), str(fields["user_id"]))
     except (InvalidInput, RecursionError, AttributeError, KeyError):
-        pass
-    return Reject(entry, reason, user, clean(readable[:_LONGEST_KEPT_PAYLOAD]))
+        return None
 
 
 def without_our_blocks(content: str) -> str:

@@ -8,7 +8,8 @@ from typing import Any
 from redis import ResponseError
 
 from memory_workers.broker import STREAMS, Broker
-from memory_workers.intake.entries import Entry
+from memory_workers.intake.entries import Entry, author_of
+from memory_workers.users import User
 
 GROUP = "intake"
 BATCH = 250
@@ -56,13 +57,14 @@ def remove(redis: Broker, entries: Sequence[Entry]) -> None:
     pipeline.execute()
 
 
-def waiting_entries(redis: Broker) -> Iterator[list[Entry]]:
-    """Everything on the streams now, read or not, in batches."""
+def entries_of(redis: Broker, user: User) -> Iterator[list[Entry]]:
+    """The user's entries that are on the streams now, read or not, in batches."""
     for stream in STREAMS:
         for last in _entries(stream, redis.xrevrange(stream, count=1)):
             start = "-"
             while batch := _entries(stream, redis.xrange(stream, start, last.id, BATCH)):
-                yield batch
+                if theirs := [entry for entry in batch if author_of(entry) == user]:
+                    yield theirs
                 start = f"({batch[-1].id}"
 
 

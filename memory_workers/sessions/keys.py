@@ -4,7 +4,7 @@ import hashlib
 from typing import NamedTuple
 
 from memory_workers.broker import NAMESPACE
-from memory_workers.users import User
+from memory_workers.users import User, check_id
 
 
 class SessionKeys(NamedTuple):
@@ -13,6 +13,7 @@ class SessionKeys(NamedTuple):
     turns: str
     """Hash: event id to the turn as typed."""
     summary: str
+    """Hash: the `text`, and what `summaries` needs to go on from it."""
     notes: str
     """Hash: note id to the note."""
 
@@ -31,4 +32,5 @@ def sessions_key(user: User) -> str:
 
 
 def session_stem(user: User, session_id: str) -> str:
+    check_id("session_id", session_id)
     return f"{NAMESPACE}session:{user.digest}:{hashlib.sha256(session_id.encode()).hexdigest()[:24]}"

@@ -1,31 +1,35 @@
 -- Adds a turn to its session's window and, if there is a payload, publishes it, all in one round trip.
--- A repeated event id changes nothing. Returns how many turns fell out.
+-- A repeated event id changes nothing in the window.
 local order, turns, summary, notes, sessions, stream = unpack(KEYS)
-local stem, event_id, turn, said_at, most_turns, idle_seconds, payload = unpack(ARGV)
+local stem, event_id, turn, said_at, most_turns, most_bytes, idle_seconds, payload = unpack(ARGV)
 
 if payload then
-  redis.call('XADD', stream, '*', 'event', payload, 'windowed', 1)
-end
-
-local clock = redis.call('TIME')
-if said_at == '' then
-  said_at = string.format('%d%06d', clock[1], clock[2])
-end
-
-local fallen = {}
-if redis.call('HSETNX', turns, event_id, turn) == 1 then
-  redis.call('ZADD', order, said_at, event_id)
-  fallen = redis.call('ZRANGE', order, 0, -most_turns - 1)
-  if #fallen > 0 then
-    redis.call('ZREM', order, unpack(fallen))
-    redis.call('HDEL', turns, unpack(fallen))
+  local entry_id = redis.call('XADD', stream, '*', 'event', payload, 'windowed', 1)
+  if said_at == '' then -- the time that intake will give it
+    local milliseconds, sequence = string.match(entry_id, '(%d+)-(%d+)')
+    said_at = string.format('%s%03d', milliseconds, math.min(sequence, 999))
   end
 end
 
-if redis.call('ZADD', sessions, clock[1] + idle_seconds, stem) == 1 then
-  redis.call('ZREMRANGEBYSCORE', sessions, '-inf', clock[1] - 1)
+if redis.call('HSETNX', turns, event_id, turn) == 1 then
+  redis.call('ZADD', order, said_at, event_id)
+  local held = redis.call('HVALS', turns)
+  local count, bytes = #held, 0
+  for _, each in ipairs(held) do
+    bytes = bytes + #each
+  end
+  while count > tonumber(most_turns) or (bytes > tonumber(most_bytes) and count > 1) do
+    local oldest, oldest_at = unpack(redis.call('ZPOPMIN', order))
+    count, bytes = count - 1, bytes - redis.call('HSTRLEN', turns, oldest)
+    redis.call('HDEL', turns, oldest)
+    redis.call('HSETNX', summary, 'since', oldest_at) -- tells intake that a summary is owed, and from when
+  end
+end
+
+local now = redis.call('TIME')[1]
+if redis.call('ZADD', sessions, now + idle_seconds, stem) == 1 then
+  redis.call('ZREMRANGEBYSCORE', sessions, '-inf', now - 1)
 end
 for _, key in ipairs({ order, turns, summary, notes, sessions }) do
   redis.call('EXPIRE', key, idle_seconds)
 end
-return #fallen

@@ -1,6 +1,7 @@
 """The last turns of a session, as typed."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
@@ -10,13 +11,14 @@ import msgspec
 from redis.client import Pipeline
 
 from memory_workers.broker import LIVE_STREAM, Broker
-from memory_workers.events import EARLIEST, Event
+from memory_workers.events import EARLIEST, Event, is_credible
 from memory_workers.sessions.keys import SessionKeys, session_stem, sessions_key
 from memory_workers.settings import Settings
 from memory_workers.users import User
 
 _SCRIPT = files(__package__).joinpath("window.lua").read_text(encoding="utf-8")
 _LONGEST_TURN_BYTES = 8000
+_BYTES_A_TOKEN = 4
 _POINTER_CHARACTERS = 80
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -35,7 +37,14 @@ class Note:
     id: str
     text: str
     priority: int
-    expires_at: float
+    expires_at: float | None
+    """Unix time; with none, the note lasts as long as its session."""
+
+    @staticmethod
+    def ranked(notes: "Iterable[Note]") -> "list[Note]":
+        """Those that have not expired: the highest priority first, and then the newest."""
+        live = [note for note in notes if note.expires_at is None or note.expires_at > time.time()]
+        return sorted(live, key=lambda note: (note.priority, note.id), reverse=True)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,20 +55,37 @@ class SessionMemory:
     notes: list[Note] = field(default_factory=list)
     """Highest priority first."""
 
+    def messages(self, budget: int) -> list[dict[str, str]]:
+        """The newest turns that fit the tokens, as a chat API takes them."""
+        from memory_workers.providers.tokens import count_tokens
+
+        messages = []
+        for turn in reversed(self.turns):
+            if turn.role in ("user", "assistant"):  # a tool's message is invalid without the call that it answers
+                content = f"{turn.speaker}: {turn.content}" if turn.speaker else turn.content
+                if (budget := budget - count_tokens(content)) < 0:
+                    break
+                messages.append({"role": turn.role, "content": content})
+        return messages[::-1]
+
 
 class WindowWriter:
     def __init__(self, redis: Broker, settings: Settings) -> None:
         self._script = redis.register_script(_SCRIPT)
-        self._limits = (settings.window_turns, settings.session_idle_seconds)
+        self._limits = (settings.window_turns, settings.window_tokens * _BYTES_A_TOKEN, settings.session_idle_seconds)
 
     def add(self, event: Event, *, publish: bytes | None = None, pipeline: Pipeline | None = None) -> None:
         """The event is a turn with an id. With `publish`, that payload goes on the stream in the same step."""
         user = event.user
         stem = session_stem(user, event.session_id)
-        turn = msgspec.json.encode((event.role, _fitted(event.content), event.speaker))
-        said_at = (min(event.at, datetime.now(UTC)) - EARLIEST) // _MICROSECOND if event.at else ""
+        turn = encode_turn(event.role, _fitted(event.content), event.speaker)
+        said_at = (event.at - EARLIEST) // _MICROSECOND if event.at and is_credible(event.at, datetime.now(UTC)) else ""
         arguments: list[Any] = [stem, event.event_id, turn, said_at, *self._limits, *([publish] if publish else [])]
         self._script((*SessionKeys.under(stem), sessions_key(user), LIVE_STREAM), arguments, pipeline)
+
+
+def encode_turn(role: str | None, content: str, speaker: str | None) -> bytes:
+    return msgspec.json.encode((role, content, speaker))
 
 
 def read_session(redis: Broker, user: User, session_id: str) -> SessionMemory:
@@ -85,8 +111,7 @@ def _session(
         role, content, speaker = msgspec.json.decode(turns[event_id])
         at = EARLIEST + int(microseconds) * _MICROSECOND
         window.append(WindowTurn(event_id=event_id.decode(), role=role, content=content, speaker=speaker, at=at))
-    live = [note for stored in notes if (note := msgspec.json.decode(stored, type=Note)).expires_at > time.time()]
-    live.sort(key=lambda note: (-note.priority, note.id))
+    live = Note.ranked(msgspec.json.decode(stored, type=Note) for stored in notes)
     return SessionMemory(turns=window, summary=(summary or b"").decode(), notes=live)
 
 

@@ -28,6 +28,10 @@ def read_by_rules(connection: Connection, settings: Settings, turns: Sequence[Tu
     return readings
 
 
+def worth_a_model_call(turn: Turn) -> bool:
+    return turn.kind == "turn" and turn.role == "user" and not is_trivial(turn.content)
+
+
 def _prepare(backend: Backend, batch: Batch) -> Outcome:
     with backend.connect() as connection:
         readings = read_by_rules(connection, backend.settings, batch.turns)
@@ -43,7 +47,7 @@ def _prepare(backend: Backend, batch: Batch) -> Outcome:
 
 def _following(settings: Settings, batch: Batch, ended: Sequence[int]) -> Iterator[Owed]:
     for job in batch.jobs:
-        if turn := job.turn:
+        if (turn := job.turn) and not job.again:
             for stage in _stages_after_rules(settings, turn):
                 lingers = stage == "model" and job.owner_id not in ended
                 yield Owed(
@@ -60,7 +64,7 @@ def _following(settings: Settings, batch: Batch, ended: Sequence[int]) -> Iterat
 def _stages_after_rules(settings: Settings, turn: Turn) -> Iterator[StageName]:
     if turn.searchable:
         yield "embed"
-    if settings.llm_model and turn.kind == "turn" and turn.role == "user" and not is_trivial(turn.content):
+    if settings.llm_model and worth_a_model_call(turn):
         yield "model"
 
 

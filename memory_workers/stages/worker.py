@@ -13,14 +13,14 @@ from memory_workers.backend import Backend
 from memory_workers.errors import ProviderUnavailable, Unavailable
 from memory_workers.inbox import dead_letters, leases, pauses
 from memory_workers.inbox.heartbeat import Heartbeat
-from memory_workers.inbox.jobs import QUEUE_OF, Owed, StageName, announce, owe, wake_stage
+from memory_workers.inbox.jobs import Owed, StageName, announce, owe, wake_stage
 from memory_workers.inbox.leases import Batch, LeaseLost
 from memory_workers.logs import describe, log
 from memory_workers.metrics import Series, latencies, report
 from memory_workers.stages.stage import Outcome, Stage
 
 # After this long a worker goes to the back of its Celery queue, so that the other tasks there get their turn.
-_SHIFT_SECONDS = {"rules": 0.5, "embed": 5, "model": 10}
+_SHIFT_SECONDS = {"rules": 0.5, "summary": 0.2, "embed": 5, "model": 10}
 
 
 class Worker:
@@ -34,7 +34,7 @@ class Worker:
     def work(self, name: StageName) -> int:
         """Returns the number of jobs done."""
         stage, done = load_stage(name), 0
-        shift_ends = time.monotonic() + _SHIFT_SECONDS[QUEUE_OF[name]]
+        shift_ends = time.monotonic() + _SHIFT_SECONDS[name]
         while time.monotonic() < shift_ends and not self.stopping.is_set():
             pause = pauses.read_pause(self.backend.redis, name)
             if (pause and pause.in_force) or not (batch := self._claim(name, stage)):

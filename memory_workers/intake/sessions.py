@@ -1,0 +1,63 @@
+"""What arriving events do to live sessions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, select, tuple_
+
+from memory_workers.backend import Backend
+from memory_workers.forgetting.words import GAP
+from memory_workers.inbox.jobs import Owed
+from memory_workers.intake.entries import Arrival
+from memory_workers.models.turns import TurnRow
+from memory_workers.sessions.keys import SessionKeys
+from memory_workers.sessions.removal import drop_turns, end_session
+from memory_workers.sessions.summaries import ask_whether_overflowed
+from memory_workers.sessions.window import WindowTurn, WindowWriter, read_sessions
+
+
+def update_sessions(backend: Backend, stored: Sequence[tuple[Any, Arrival]]) -> list[Owed]:
+    """Fills raw publishers' windows and ends sessions. Returns the summaries owed. Each arrival comes with its row."""
+    writer, pipeline = WindowWriter(backend.redis, backend.settings), backend.redis.pipeline(transaction=False)
+    live = [(row, arrival) for row, arrival in stored if not arrival.entry.bulk]
+    sessions = {}
+    for row, arrival in live:
+        if arrival.event.type == "turn":
+            sessions[SessionKeys.of(arrival.user, arrival.event.session_id)] = row
+            if not arrival.entry.windowed:
+                writer.add(arrival.event, pipeline=pipeline)
+    written = len(pipeline)
+    ask_whether_overflowed(pipeline, list(sessions))
+    overflowed = pipeline.execute()[written:]
+    for _, arrival in live:
+        if arrival.event.type == "session_end":
+            end_session(backend.redis, arrival.user, arrival.event.session_id, arrival.at)
+    return [
+        Owed(owner_id=row.owner_id, stage="summary", turn_id=row.id)
+        for row, owed in zip(sessions.values(), overflowed, strict=True)
+        if owed
+    ]
+
+
+def take_back_repeats(connection: Connection, backend: Backend, repeats: Mapping[tuple[int, str], Arrival]) -> None:
+    """`record` cannot know that an event id has been used, or forgotten, before it writes the window."""
+    if not repeats:
+        return
+    key = (TurnRow.owner_id, TurnRow.event_id)
+    stored = connection.execute(
+        select(*key, TurnRow.at, TurnRow.kind, TurnRow.content).where(tuple_(*key).in_(repeats))
+    )
+    pairs = [(row, arrival) for row in stored if (arrival := repeats[row.owner_id, row.event_id]).entry.windowed]
+    windows = read_sessions(backend.redis, [SessionKeys.of(a.user, a.event.session_id) for _, a in pairs])
+    intruders = [
+        (arrival.user, arrival.event.session_id, arrival.event_id)
+        for (row, arrival), window in zip(pairs, windows, strict=True)
+        for held in window.turns
+        if held.event_id == row.event_id and not _is_original(held, row)
+    ]
+    drop_turns(backend.redis, intruders)
+
+
+def _is_original(held: WindowTurn, stored: Any) -> bool:
+    lost_words = stored.kind == "forgotten" or stored.content.count(GAP) > held.content.count(GAP)
+    return bool(held.at == stored.at and not lost_words)

@@ -1,0 +1,100 @@
+import time
+
+import pytest
+
+from memory_workers.events import make_event
+from memory_workers.inbox import leases
+from memory_workers.inbox.leases import LeaseLost, Limits
+from memory_workers.publisher import Publisher
+from memory_workers.stages.worker import Worker
+from tests.support.steps import take_in
+
+ONE_USER = Limits(users=1, jobs=4, tokens=10_000)
+
+
+def queue(memory, user, turns=1):
+    for number in range(turns):
+        memory.record(user, "s", "user", f"{user} says {number}")
+    take_in(memory.backend)
+
+
+def claim(backend, limits=ONE_USER, seconds=60):
+    with backend.connect() as connection:
+        return leases.claim(connection, "rules", limits, seconds)
+
+
+def finish(backend, batch):
+    with backend.transaction() as connection:
+        leases.finish(connection, batch)
+
+
+def speakers(batch):
+    return {turn.content.split()[0] for turn in batch.turns}
+
+
+def test_a_user_is_held_by_one_worker_and_new_turns_do_not_shorten_the_lease(idle_memory, backend):
+    queue(idle_memory, "ann")
+    batch = claim(backend)
+    queue(idle_memory, "ann")
+    assert claim(backend) is None
+    finish(backend, batch)
+    assert len(claim(backend).jobs) == 1
+
+
+def test_a_worker_that_wakes_after_a_takeover_commits_nothing(idle_memory, backend):
+    queue(idle_memory, "ann")
+    sleeper = claim(backend, seconds=0.01)
+    time.sleep(0.02)
+    successor = claim(backend)
+    with pytest.raises(LeaseLost):
+        finish(backend, sleeper)
+    assert (successor.attempt, successor.jobs) == (2, sleeper.jobs)
+    finish(backend, successor)
+    assert claim(backend) is None
+
+
+def test_a_batch_read_before_a_forgetting_commits_nothing(idle_memory, backend):
+    event_id = idle_memory.record("ann", "s", "user", "I live in Leeds.")
+    take_in(backend)
+    batch = claim(backend)
+    idle_memory.forget("ann", event_id=event_id)
+    with pytest.raises(LeaseLost):
+        finish(backend, batch)
+
+
+def test_a_long_backlog_and_an_import_both_yield_to_a_live_turn(idle_memory, backend):
+    imported = make_event({"user_id": "old", "session_id": "s", "role": "user", "content": "old words"})
+    Publisher(backend.redis, backend.settings).publish_bulk([imported])
+    queue(idle_memory, "chatty", turns=10)
+    queue(idle_memory, "ann")
+    served = []
+    while batch := claim(backend):
+        served += speakers(batch)
+        finish(backend, batch)
+    assert served == ["chatty", "ann", "chatty", "chatty", "old"]
+
+
+def test_after_a_crash_each_user_is_tried_alone_with_fewer_turns(idle_memory, backend):
+    for user in ("ann", "bo"):
+        queue(idle_memory, user, turns=8)
+    together = Limits(users=5, jobs=16, tokens=10_000)
+    assert speakers(claim(backend, together, seconds=0)) == {"ann", "bo"}
+    retry = claim(backend, together)
+    assert (len(speakers(retry)), len(retry.jobs)) == (1, 4)
+
+
+def test_a_turn_that_kills_every_worker_becomes_a_dead_letter_and_can_be_replayed(start_system):
+    system = start_system(processes=[], max_attempts=4)
+    memory, backend = system.memory, system.backend
+    memory.record("ann", "s", "user", "I live in Leeds.", event_id="fatal")
+    memory.record("ann", "s", "user", "I'm allergic to soy.", event_id="next")
+    take_in(backend)
+    for _death in range(4):
+        claim(backend, seconds=0)
+    Worker(backend).work("rules")
+    assert memory.why("fatal")[0].failed_in == ["rules"]
+    assert "The worker died" in system.cli("dead-letters").stdout
+    assert system.cli("dead-letters", "replay", "--all").stdout == "Replayed 1.\n"
+    while Worker(backend).work("rules"):
+        pass
+    assert [fact.value for fact in memory.facts("ann")] == ["Leeds", "soy"]

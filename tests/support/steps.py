@@ -1,0 +1,14 @@
+"""Single steps of the pipeline, for tests that must stop between them. The servers are real; no process is needed."""
+
+from memory_workers.broker import STREAMS
+from memory_workers.intake.admission import admit
+from memory_workers.intake.streams import Consumer, remove
+
+
+def take_in(backend):
+    consumer = Consumer(backend.redis)
+    consumer.join()
+    while batches := consumer.read(STREAMS, 1):
+        for entries in batches:
+            admit(backend, entries)
+            remove(backend.redis, entries)

@@ -1,0 +1,81 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memory_workers.broker import LIVE_STREAM
+from memory_workers.errors import InvalidInput
+from memory_workers.events import MAX_CONTENT_CHARACTERS, Event, make_event, parse_event
+from memory_workers.intake.entries import Arrival, Entry, Reject, read_entry, without_our_blocks
+
+TURN = {"user_id": "u", "session_id": "s", "role": "user", "content": "hello"}
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+    max_leaves=4,
+)
+
+
+def entry(fields, entry_id="1800000000000-0"):
+    return Entry(LIVE_STREAM, entry_id, json.dumps(fields).encode())
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"user_id": None}, "user_id"),
+        ({"user_id": "a\x00b"}, "control character"),
+        ({"session_id": "s" * 257}, "limit is 256"),
+        ({"role": "my secret"}, "`role` must be one of: assistant, system, tool, user"),
+        ({"content": 7}, "`content`: Expected `str`"),
+        ({"content": " \x00"}, "`content` is missing or blank"),
+        ({"content": "x" * (MAX_CONTENT_CHARACTERS + 1)}, "limit is 200,000"),
+        ({"at": "2027-01-02T10:00:00"}, "needs a time zone"),
+        ({"at": "next week"}, "ISO 8601"),
+        ({"at": "2999-01-01T00:00:00Z"}, "in the future"),
+        ({"version": 2}, "`version` must be one of: 1"),
+        ({"type": "feedback"}, "`rating` is missing"),
+    ],
+)
+def test_an_invalid_event_is_refused_with_its_cause(change, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        make_event(TURN | change)
+
+
+def test_events_as_other_languages_write_them_are_the_same_event():
+    clean = make_event(TURN | {"user_id": "42", "at": "2026-01-02T02:00:00Z"})
+    for at in (1767319200, 1767319200000, "2026-01-02 10:00:00+08:00", "2026-01-02t02:00:00.000z"):
+        loose = TURN | {"user_id": 42, "role": "User", "at": at, "speaker": None, "unknown": {"a": 1}}
+        assert parse_event(b"\xef\xbb\xbf" + json.dumps(loose).encode()) == clean
+
+
+@given(st.dictionaries(st.sampled_from(Event.__struct_fields__), JSON, max_size=3))
+def test_any_fields_give_an_event_that_can_be_stored_or_a_reason(fields):
+    read = read_entry(entry(TURN | fields))
+    stored = msgspec.json.encode(read.event if isinstance(read, Arrival) else (read.reason, read.payload))
+    assert b"\\u0000" not in stored.replace(b"\\\\", b"")
+
+
+@given(st.binary())
+def test_any_bytes_give_a_reason(payload):
+    assert isinstance(read_entry(Entry(LIVE_STREAM, "1-0", payload)), Reject)
+
+
+def test_undated_events_of_one_millisecond_keep_their_order():
+    first, second = (read_entry(entry(TURN, f"1800000000000-{sequence}")) for sequence in (9, 10))
+    assert first.at < second.at
+    assert first.event_id != second.event_id
+
+
+def test_a_time_hours_ahead_is_taken_as_the_time_of_publishing():
+    now = datetime.now(UTC)
+    ahead = entry(TURN | {"at": (now + timedelta(hours=8)).isoformat()}, f"{int(now.timestamp() * 1000)}-0")
+    assert read_entry(ahead).at == ahead.published_at
+
+
+def test_our_own_block_is_not_stored_when_it_comes_back():
+    assert without_our_blocks("a <memory>\nUser lives in Leeds\n</memory> b") == "a  b"
+    assert without_our_blocks("what does <memory> do in C++?") == "what does <memory> do in C++?"
