@@ -3,6 +3,7 @@
 from memory_workers.client import Memory
 from memory_workers.errors import InvalidInput, MemoryWorkersError, Misconfigured, NotFound, Unavailable
 from memory_workers.results import Context, Fact, Hit
+from memory_workers.runs.steps import step
 from memory_workers.settings import Settings
 
 __all__ = [
@@ -16,4 +17,5 @@ __all__ = [
     "NotFound",
     "Settings",
     "Unavailable",
+    "step",
 ]

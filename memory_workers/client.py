@@ -13,12 +13,17 @@ from memory_workers.errors import InvalidInput
 from memory_workers.events import check_time, make_event
 from memory_workers.publisher import Publisher
 from memory_workers.results import Context, Fact, FactState, Hit
+from memory_workers.sessions import Note, SessionMemory, notes, read_session
 from memory_workers.settings import Settings
 from memory_workers.users import DEFAULT_TENANT, User, check_id
 
 if TYPE_CHECKING:
     from memory_workers.facts.queries import Explanation, Verdict
+    from memory_workers.maintenance.review import ReviewQueue
+    from memory_workers.operations.erasure import Receipt
+    from memory_workers.operations.forgetting import Forgotten, Restorable
     from memory_workers.recall import Recaller
+    from memory_workers.runs.client import Runs
 
 
 class _Shared:
@@ -213,6 +218,28 @@ class Memory:
         with self.backend.connect() as connection:
             return explain_event(connection, self.tenant, event_id, user_id)
 
+    # The live session
+
+    def session(self, user_id: str, session_id: str) -> SessionMemory:
+        """The chat's last turns as typed, the summary of the earlier ones, and its notes."""
+        return read_session(self.backend.redis, self._user(user_id), session_id)
+
+    def messages(self, user_id: str, session_id: str) -> list[dict[str, str]]:
+        """The chat's last turns, as the `messages` of a chat API."""
+        return self.session(user_id, session_id).messages(self.backend.settings.window_tokens)
+
+    def add_note(
+        self, user_id: str, session_id: str, text: str, *, priority: int = 0, ttl: float | None = None
+    ) -> Note:
+        """Puts a line in this chat's contexts, for `ttl` seconds or until the chat ends. Higher priorities go first."""
+        backend = self.backend
+        return notes.add_note(backend.redis, backend.settings, self._user(user_id), session_id, text, priority, ttl)
+
+    def remove_note(self, user_id: str, session_id: str, note_id: str) -> bool:
+        """False if there was no such note."""
+        check_id("note_id", note_id)
+        return notes.remove_note(self.backend.redis, self._user(user_id), session_id, note_id)
+
     # Editing
 
     def remember(
@@ -248,6 +275,58 @@ class Memory:
         from memory_workers.facts import edits
 
         return edits.reject(self.backend, self._user(user_id), fact_id)
+
+    # Forgetting
+
+    def forget(
+        self,
+        user_id: str,
+        fact_id: str | None = None,
+        event_id: str | None = None,
+        about: str | None = None,
+        *,
+        preview: bool = False,
+    ) -> Forgotten:
+        """Forgets a fact, an event or a topic: gone from every read at once, and from every store after the purge."""
+        from memory_workers.operations.forgetting import forget
+
+        user = self._user(user_id)
+        gone = forget(self.backend, user, fact_id=fact_id, event_id=event_id, about=about, preview=preview)
+        return gone.beside(self.search(user_id, about)) if preview and about else gone
+
+    def forgettings(self, user_id: str) -> list[Restorable]:
+        """The forgettings that can still be undone, those asked for in the chat included."""
+        from memory_workers.operations.forgetting import list_restorable
+
+        return list_restorable(self.backend, self._user(user_id))
+
+    def restore(self, user_id: str, forgetting_id: str) -> list[Fact]:
+        """Undoes a forgetting within its grace period, and returns the facts that came back."""
+        from memory_workers.operations.forgetting import restore
+
+        return restore(self.backend, self._user(user_id), forgetting_id)
+
+    def erase(self, user_id: str) -> Receipt:
+        """Removes the user from every table and key, now and for good."""
+        from memory_workers.operations.erasure import erase
+
+        return erase(self.backend, self._user(user_id))
+
+    # Tasks and review
+
+    @property
+    def runs(self) -> Runs:
+        """Multi-step tasks that survive their workers."""
+        from memory_workers.runs.client import Runs
+
+        return Runs(self.backend, self.tenant)
+
+    @property
+    def review(self) -> ReviewQueue:
+        """What waits for a person's judgement: pending facts, the audit's suspects and sampled contexts."""
+        from memory_workers.maintenance.review import ReviewQueue
+
+        return ReviewQueue(self.backend, self.tenant)
 
     def _user(self, user_id: str | int) -> User:
         return User(self.tenant, str(user_id) if isinstance(user_id, int) else user_id)

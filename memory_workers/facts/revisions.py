@@ -78,9 +78,7 @@ class Revision:
             if before is None or before.text != after.text:
                 self.reworded.append(after)
         self.links |= {claim.id: linked.get(claim.id) for claim in claims if claim.fact_id != linked.get(claim.id)}
-        for gone in stored.keys() - ids.values():
-            self.removed.append(stored[gone])
-            self.changes.append(Change(thread.owner_id, gone, "removed"))
+        self.removed += [stored[gone] for gone in stored.keys() - ids.values()]
 
 
 def _identify(spans: Sequence[Span], claims: Sequence[Said], stored: Mapping[str, StoredFact]) -> dict[Span, str]:

@@ -97,7 +97,9 @@ def add_claims(
     return set(map(Touched.by, rows))
 
 
-def refold(connection: Connection, settings: Settings, touched: Collection[Touched], actor: str) -> list[Owed]:
+def refold(
+    connection: Connection, settings: Settings, touched: Collection[Touched], actor: str, removal: str = "removed"
+) -> list[Owed]:
     """Recomputes these facts from their claims, and logs each change. Returns the embeddings that are now owed."""
     if not touched:
         return []
@@ -114,6 +116,7 @@ def refold(connection: Connection, settings: Settings, touched: Collection[Touch
     revision = Revision()
     for thread in claims.keys() | stored.keys():
         revision.add(thread, claims[thread], stored[thread], settings.min_confidence)
+    revision.changes += [Change(fact.owner_id, fact.id, removal) for fact in revision.removed]
     _write(connection, revision, actor)
     return [
         Owed(owner_id=fact.owner_id, stage="embed", fact_id=fact.id, tokens=estimate_tokens(fact.text))

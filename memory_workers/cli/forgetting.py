@@ -1,0 +1,70 @@
+import click
+
+from memory_workers.cli.facts import print_facts
+from memory_workers.cli.options import json_option, pass_memory
+from memory_workers.cli.output import print_json, print_table
+from memory_workers.client import Memory
+
+
+@click.command()
+@click.argument("user")
+@click.option("--fact", "fact_id", help="A fact's id.")
+@click.option("--event", "event_id", help="An event's id.")
+@click.option("--about", help='A topic, such as "my employer", 生日 or "peanuts".')
+@click.option("--dry-run", "preview", is_flag=True, help="Show what would go, and change nothing.")
+@json_option
+@pass_memory
+def forget(
+    memory: Memory,
+    user: str,
+    fact_id: str | None,
+    event_id: str | None,
+    about: str | None,
+    preview: bool,
+    as_json: bool,
+) -> None:
+    """Forget a fact, an event or a topic, with its earlier versions, its source turns and its echoes."""
+    gone = memory.forget(user, fact_id, event_id, about, preview=preview)
+    if as_json:
+        print_json(gone)
+        return
+    print_facts(gone.facts, as_json)
+    verb, loss = ("Would forget", "would lose") if preview else ("Forgot", "lost")
+    click.echo(f"\n{verb} {len(gone.facts)} facts and {len(gone.event_ids)} turns; {gone.echoes} more {loss} the word.")
+    if gone.similar:
+        rows = [(hit.kind, hit.text, hit.id if hit.kind == "fact" else hit.sources[0]) for hit in gone.similar]
+        print_table(
+            ["kind", "text", "id"], rows, title="\nSimilar, and kept unless you name them by --fact or --event:"
+        )
+    if gone.id:
+        click.echo(f"To undo it: memory-workers restore USER {gone.id}")
+
+
+@click.command()
+@click.argument("user")
+@click.argument("forgetting_id", required=False)
+@json_option
+@pass_memory
+def restore(memory: Memory, user: str, forgetting_id: str | None, as_json: bool) -> None:
+    """Undo a forgetting. With no id, list those that can still be undone."""
+    if forgetting_id:
+        print_facts(memory.restore(user, forgetting_id), as_json)
+    elif as_json:
+        print_json(memory.forgettings(user))
+    else:
+        rows = [(item.created_at, item.actor, item.slots, item.purge_at, item.id) for item in memory.forgettings(user)]
+        print_table(["asked", "by", "about", "can be undone until", "id"], rows, empty="Nothing to restore.")
+
+
+@click.command()
+@click.argument("user")
+@click.confirmation_option(prompt="This cannot be undone. Erase the user?")
+@json_option
+@pass_memory
+def erase(memory: Memory, user: str, as_json: bool) -> None:
+    """Remove USER from every table and key, now, and print a receipt."""
+    receipt = memory.erase(user)
+    if as_json:
+        print_json(receipt)
+    else:
+        print_table(["store", "removed"], receipt.removed.items(), empty="Nothing was stored for this user.")

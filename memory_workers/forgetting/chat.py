@@ -1,0 +1,29 @@
+"""Requests to forget that the user made in the chat."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, update
+
+from memory_workers.backend import Backend
+from memory_workers.extraction.claims import Topic
+from memory_workers.extraction.slots import load_slots
+from memory_workers.forgetting.requests import carry_out, known_facts, open_request
+from memory_workers.forgetting.scopes import Place, scope_of
+from memory_workers.inbox.jobs import Owed
+from memory_workers.models.turns import TurnRow
+from memory_workers.turns import Turn
+
+
+def honour(connection: Connection, backend: Backend, turn: Turn, topics: Sequence[Topic]) -> list[Owed]:
+    """Only the first time that the turn is read: reading it again must not undo a restore."""
+    first_time = update(TurnRow).where(TurnRow.id == turn.id, TurnRow.details.is_(None))
+    if not connection.execute(first_time.values(details={"forget": "honoured"})).rowcount:
+        return []
+    work: list[Owed] = []
+    asked = Place(turn.at, turn.id, -1)  # what the same turn goes on to state is new
+    for topic in topics:
+        scope = scope_of(topic, known_facts(connection, turn.owner_id), asked, load_slots(backend.settings.slots_file))
+        if not scope.empty:
+            forgetting = open_request(connection, backend.settings, turn.owner_id, scope, "user", turn.event_id)
+            work += carry_out(connection, backend, forgetting).work
+    return work
