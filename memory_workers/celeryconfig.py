@@ -18,4 +18,5 @@ worker_redirect_stdouts = False
 timezone = _settings.time_zone
 beat_schedule = {
     "sweep": {"task": "memory_workers.sweep", "schedule": 1, "options": {"queue": "ticks", "expires": 5}},
+    "resume": {"task": "memory_workers.resume", "schedule": 2, "options": {"queue": "ticks", "expires": 5}},
 }

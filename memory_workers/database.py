@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import msgspec
 import psycopg
@@ -13,6 +14,11 @@ from sqlalchemy import Connection, Engine, create_engine, event, exc
 from memory_workers.addresses import database_url
 from memory_workers.errors import Misconfigured, Unavailable
 from memory_workers.settings import PREFIX, Settings
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+VERSION_TABLE = "memory_workers_version"
 
 # A process that is paused in the middle of a transaction must not hold a user's lock for ever.
 _IDLE_TRANSACTION_MILLISECONDS = 15_000
@@ -82,8 +88,21 @@ def transaction(engine: Engine, settings: Settings) -> Iterator[Connection]:
 
 def migrate(settings: Settings) -> None:
     from alembic import command
+
+    command.upgrade(_alembic_config(settings), "head")
+
+
+def is_migrated(connection: Connection) -> bool:
+    from alembic.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+
+    applied = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE}).get_current_revision()
+    return applied == ScriptDirectory.from_config(_alembic_config()).get_current_head()
+
+
+def _alembic_config(settings: Settings | None = None) -> "Config":
     from alembic.config import Config
 
     config = Config(attributes={"settings": settings})
     config.set_main_option("script_location", "memory_workers:migrations")
-    command.upgrade(config, "head")
+    return config

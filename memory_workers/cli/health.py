@@ -31,3 +31,18 @@ def status(as_json: bool) -> None:
         click.echo()
         print_table(["job", "last finished"], [(job, at or "never") for job, at in health.jobs.items()])
     sys.exit(0 if health.healthy else 1)
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check the servers and the settings, and make one real call to each model. No user's text is sent."""
+    from memory_workers.local.diagnosis import diagnose
+
+    with Backend(Settings.load()) as backend:
+        findings = list(diagnose(backend))
+    if as_json:
+        print_json(findings)
+    else:
+        print_table(["part", "", "detail"], [(f.part, "ok" if f.ok else "FAILS", f.detail) for f in findings])
+    sys.exit(0 if all(finding.ok for finding in findings) else 1)

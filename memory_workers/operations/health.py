@@ -1,7 +1,7 @@
 """Whether work is being served. A living process proves nothing, so this follows the backlog."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import text
@@ -9,10 +9,12 @@ from sqlalchemy import text
 from memory_workers.backend import Backend
 from memory_workers.broker import LIVE_STREAM, STREAMS
 from memory_workers.inbox.dead_letters import count_dead_letters
-from memory_workers.inbox.jobs import QUEUE_OF
+from memory_workers.inbox.jobs import STAGES
 from memory_workers.inbox.pauses import read_pause
 from memory_workers.intake.entries import Entry
+from memory_workers.maintenance.reports import last_reports
 from memory_workers.metrics import read_signs_of_life
+from memory_workers.runs.queries import count_waiting
 
 _SILENT_FOR_SECONDS = 20
 _SILENCE = {
@@ -44,9 +46,9 @@ class Health:
     dead_letters: int
     stages: dict[str, StageHealth]
     """Intake's backlog is what waits on the streams."""
-    jobs: dict[str, datetime | None] = field(default_factory=dict)
+    jobs: dict[str, datetime | None]
     """When each scheduled job last finished."""
-    runs_waiting: int = 0
+    runs_waiting: int
     """Task runs that wait for a person."""
 
 
@@ -57,8 +59,10 @@ def check_health(backend: Backend) -> Health:
     with backend.connect() as connection:
         backlog = {row.stage: row for row in connection.execute(_BACKLOG)}
         dead_letters = count_dead_letters(connection)
+        runs_waiting = count_waiting(connection)
+        reports = last_reports(connection)
     stages = {"intake": _intake(backend, now, idle.get("intake"))}
-    for name in QUEUE_OF:
+    for name in STAGES:
         row, pause = backlog.get(name), read_pause(backend.redis, name)
         stages[name] = StageHealth(
             waiting=row.waiting if row else 0,
@@ -74,6 +78,8 @@ def check_health(backend: Backend) -> Health:
         oldest_waiting_seconds=max(stage.oldest_seconds for stage in stages.values()),
         dead_letters=dead_letters,
         stages=stages,
+        jobs={job: report.finished_at if report else None for job, report in reports.items()},
+        runs_waiting=runs_waiting,
     )
 
 

@@ -1,0 +1,1 @@
+"""`memory-workers demo`: the real system, on scratch data."""
