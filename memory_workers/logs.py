@@ -11,6 +11,7 @@ from structlog.typing import EventDict, Processor
 from memory_workers.errors import MemoryWorkersError
 
 # Bound to the standard library's logger, so that an application that embeds the client keeps control of its output.
+logging.getLogger("memory_workers").addHandler(logging.NullHandler())
 log: structlog.stdlib.BoundLogger = structlog.wrap_logger(
     logging.getLogger("memory_workers"),
     processors=[structlog.stdlib.filter_by_level, structlog.stdlib.render_to_log_kwargs],
