@@ -40,6 +40,8 @@ class _Report:
         print(harmless(str(bad)), file=sys.stderr)  # the progress bar redirects this one, and stays below it
 
     def sentences(self) -> Iterator[str]:
+        if not (self.published or self.wordless or self.bad_lines):
+            yield "The file holds no events."
         yield f"Events {'published' if self.dead_letters is None else 'processed'}: {self.published:,}."
         if self.wordless:
             yield f"Messages left out for having no words, such as tool calls and pictures: {self.wordless:,}."

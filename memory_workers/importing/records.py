@@ -19,7 +19,7 @@ _ALIASES = {
     "session_id": ("session", "conversationid", "chatid", "threadid", "会话", "会话id"),
     "role": ("角色",),
     "content": ("text", "message", "内容", "消息"),
-    "at": ("timestamp", "createdat", "createtime", "created", "sentat", "datetime", "time", "时间"),
+    "at": ("timestamp", "ts", "createdat", "createtime", "created", "sentat", "datetime", "time", "时间"),
     "date": ("日期",),
 }
 _MESSAGE_FIELDS = ("messages", "name", "tool_calls", "tool_call_id", "function_call", "refusal", "audio", "output")

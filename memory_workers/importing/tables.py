@@ -12,7 +12,7 @@ from memory_workers.importing.records import UNDECODED, WRONG_ENCODING, BadLine,
 
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED_FOR_A_HEADER = 50
-_ROUNDED_NUMBER = re.compile(r"\d(\.\d+)?E\+\d+")
+_REFORMATTED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+|\d+[.,]0+|\d{1,3}(,\d{3})+")
 
 
 def read_table(file: TextIO) -> Iterator[Record | BadLine]:
@@ -64,8 +64,8 @@ def _record(line: int, header: Sequence[str], cells: Sequence[str]) -> Record | 
         return BadLine(line, f"{counts} A cell that holds the separator or a line break needs quotes.")
     fields, ignored = standardise({title: cell or None for title, cell in zip(header, cells, strict=False)})
     for name in ("user_id", "session_id", "event_id"):
-        if _ROUNDED_NUMBER.fullmatch(fields.get(name) or ""):
-            return BadLine(line, f"A spreadsheet has rounded `{name}`. Export that column as text.")
+        if _REFORMATTED_NUMBER.fullmatch(fields.get(name) or ""):
+            return BadLine(line, f"`{name}` looks like a number that a spreadsheet reformatted. Export it as text.")
     if fields.get("version") == "1":
         fields["version"] = 1
     if fields.get("entities"):

@@ -90,7 +90,8 @@ def test_a_first_line_that_is_cut_short_costs_only_itself():
         (ROW.replace('"', ""), "6 cells"),
         ("u1,s1,user", "3 cells"),
         ('u1,s1,user,"a"b,', "quotes"),
-        ("1.2E+17" + ROW[2:], "rounded"),
+        ("1.2E+17" + ROW[2:], "spreadsheet"),
+        ("1001.0" + ROW[2:], "spreadsheet"),
     ],
 )
 def test_a_bad_row_is_named_by_its_line(row, reason):
