@@ -90,9 +90,12 @@ class Lease:
         self._renewed_at = sent_at
 
     def _beat(self) -> None:
+        pause = interval = self._seconds / _BEATS_A_LEASE
         with suppress(LeaseLost):
-            while not self._over.wait(self._seconds / _BEATS_A_LEASE):
+            while not self._over.wait(pause):
                 try:
                     self._renew()
+                    pause = interval
                 except MemoryWorkersError as error:
+                    pause = min(interval, _RECONNECT_SECONDS)  # to be back before the resumer is
                     log.warning("run's lease not renewed", run=self.run.id, error=str(error))

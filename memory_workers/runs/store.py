@@ -53,7 +53,7 @@ _SAVE = text(f"""
     ), steps AS (
         UPDATE task_steps SET {", ".join(f"{column} = given.{column}" for column in _STEP_COLUMNS)}
         FROM run, json_populate_recordset(NULL::task_steps, CAST(:steps AS json)) given
-        WHERE task_steps.run_id = run.id AND task_steps.position = given.position
+        WHERE task_steps.run_id = :id AND task_steps.position = given.position
     )
     INSERT INTO task_events (run_id, owner_id, number, kind, step, detail)
     SELECT run.id, run.owner_id, given.number, given.kind, given.step, given.detail

@@ -1,0 +1,1 @@
+../../memory_workers/returns_example/shop.py
