@@ -100,8 +100,8 @@ def _supports_value(value: str, slot: Slot, evidence: Evidence, slots: Slots) ->
         require(evidence.unsupported(value, with_context=False) <= _INVENTED, _why_not_said(value, evidence))
         return False
     about = evidence.said + (evidence.source.question if evidence.agrees else "")
-    telling = evidence.has("lasting_change") or (evidence.agrees and slot.known.search(fold(value)))
-    return bool(telling) or slot.name in slots.named_by(about)
+    telling = evidence.has("lasting_change") or (evidence.agrees and slot.knows(fold(value)))
+    return telling or slot.name in slots.named_by(about)
 
 
 def _supports_text(proposal: Proposal, evidence: Evidence) -> bool:
