@@ -34,10 +34,22 @@ HISTORY = _any_of(
     """,
     "以前 之前 从前 原来 原先 曾 过去 当时 那时 当初 上一[个家份任] 前一?[家任] 前公司 旧 历史 [住待呆用]过",
 )
+SAID_EARLIER = _any_of(
+    "(?:say|said|tell|told|mention(?:ed)?)(?:_\\w+){0,4}_(?:earlier|before)(?=\\W*$)",
+    "(?:之前|以前|曾经?)我?[跟和给对]?[你您我]?(?:说|提|告诉|讲)",
+)
+"""This dates the telling, not the thing told."""
 PRESENT = _any_of("now current(?:ly)? still these_days nowadays", "现在 目前 如今 当前 还在 还住")
 PAST_TENSE = _any_of(
     "did didn't was were had ago when have_(?:i|we) has remember recall happened said told talked mentioned discussed",
     "[了过] 记得 哪一?天 什么时候 来着",
+)
+REQUESTS = _any_of(
+    r"""
+    recommend\w* suggest\w* advice advise tips ideas? options? should could would can help best good some ways? plan
+    find book looking_for how_(?:do|to) i_(?:want|need) i'd_like give_me
+    """,
+    "推荐 建议 帮我 给我 应该 该不该 怎么[办做选样] 如何 适合 有没有 有什么好 有啥好 [想要找订买] 什么好 哪.{0,4}好 安排 计划",
 )
 LAST_TIME = _any_of(
     "last_time (?:last|previous)_(?:chat|conversation|session) left_off",

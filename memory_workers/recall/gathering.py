@@ -15,7 +15,7 @@ from memory_workers.recall.sources import Source, switched_off
 from memory_workers.sessions import SessionMemory, read_session
 from memory_workers.users import User
 
-_LONGEST_LOAD_SECONDS = 30
+_LONGEST_LOAD_SECONDS = 10
 """A first download of the local model can take far longer; reads go by keyword until it is done."""
 _SESSION_HEAD_START = 0.25
 """The part of the deadline for which the query waits for the window, which helps to mask and to widen it."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from itertools import filterfalse, islice
 
 import numpy as np
@@ -46,6 +47,8 @@ class Ranking:
     filters: Filters | None = None
     always: frozenset[str] = frozenset()
     """The slots whose facts lead the list, relevant or not."""
+    single: frozenset[str] = frozenset()
+    """The slots that hold one value."""
     live: frozenset[str] = frozenset()
     """The events whose words the reader gets anyway, in the live session."""
     _heirs: dict[int, list[int]] = field(default_factory=dict)
@@ -69,9 +72,20 @@ class Ranking:
 
     def _admitted(self, row: int) -> bool:
         entry = self.index.entries[row]
-        if isinstance(entry, Fact) and entry.session_id not in (None, self.session_id):
+        if isinstance(entry, Fact) and not self._holds_here(entry):
             return False
         return self.filters is None or self.filters.admit(self.index, row)
+
+    def _holds_here(self, fact: Fact) -> bool:
+        if fact.session_id is None:
+            return (fact.subject, fact.slot) not in self._overridden
+        return fact.session_id == self.session_id
+
+    @cached_property
+    def _overridden(self) -> set[tuple[str, str]]:
+        """A value for this chat only ("for now, answer in English") sets the lasting one aside."""
+        local = (fact for fact in self.index.facts if fact.session_id and fact.session_id == self.session_id)
+        return {(fact.subject, fact.slot) for fact in local if fact.state == "active" and fact.slot in self.single}
 
     def _standing_rows(self) -> set[int]:
         people = {USER, *self.index.speakers}
@@ -138,8 +152,8 @@ class Ranking:
         if candidate.row in self._heirs:
             return "stated by a fact"
         facts = [self.index.entries[row] for row in self.index.facts_from.get(entry.event_id, [])]
-        elsewhere = any(fact.session_id not in (None, self.session_id) for fact in facts)
-        return "holds in another session only" if elsewhere and self._stand_ins(candidate.row) else None
+        elsewhere = any(isinstance(fact, Fact) and not self._holds_here(fact) for fact in facts)
+        return "does not hold in this session" if elsewhere and self._stand_ins(candidate.row) else None
 
     def _wanted_though(self, old: Outdated, candidate: Candidate) -> bool:
         if self.route.history:

@@ -39,6 +39,7 @@ class Recaller:
         self._settings = backend.settings
         self._slots = load_slots(backend.settings.slots_file)
         self._always = frozenset(name for name, slot in self._slots.items() if slot.always)
+        self._single = frozenset(name for name, slot in self._slots.items() if slot.single)
         self._gatherer = Gatherer(backend)
         self._tracer = Tracer(backend)
 
@@ -132,6 +133,7 @@ class Recaller:
             route=replace(asked, terms={}) if "keywords" in gathered.degraded else asked,
             settings=self._settings,
             now=now,
+            single=self._single,
             session_id=session_id,
         )
 

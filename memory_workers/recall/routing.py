@@ -25,7 +25,9 @@ class Route:
     period: Period | None
     last_time: bool
     recollects: bool
-    """It asks what happened or was said, as opposed to making a request."""
+    """It asks what happened or was said."""
+    requests: bool
+    """It asks for advice or help, which the user's tastes and limits bear on."""
     history: bool
     """It asks how things used to be, so outdated values are wanted."""
     asks_when: bool
@@ -48,7 +50,9 @@ def route(
     period, rest = find_period(folded, today)
     rest, last_time = cues.LAST_TIME.subn(" ", rest)
     named, rest = _without_names(rest, speakers)
-    history, past_tense = bool(cues.HISTORY.search(folded)), bool(cues.PAST_TENSE.search(folded))
+    told, said_earlier = cues.SAID_EARLIER.subn(" ", folded)
+    history, past_tense = bool(cues.HISTORY.search(told)), bool(said_earlier or cues.PAST_TENSE.search(folded))
+    asks_assistant = bool(cues.ASKS_ASSISTANT.search(folded))
     dated = period is not None and (past_tense if period.any_year else period.last < today)
     borrowed_terms = {term: weight * _BORROWED_WEIGHT for term, weight in weighted_terms(fold(borrowed)).items()}
     return Route(
@@ -58,9 +62,10 @@ def route(
         period=period,
         last_time=bool(last_time),
         recollects=history or past_tense or dated or bool(last_time),
+        requests=bool(cues.REQUESTS.search(folded)) and not history and not dated and not asks_assistant,
         history=(history or dated) and not cues.PRESENT.search(folded),
         asks_when=bool(cues.ASKS_WHEN.search(folded)),
-        asks_assistant=bool(cues.ASKS_ASSISTANT.search(folded)),
+        asks_assistant=asks_assistant,
     )
 
 

@@ -24,10 +24,12 @@ from memory_workers.settings.recall import RecallSettings
 _WORDS, _NEARBY_WORDS, _SESSION_WORDS = 0.7, 0.5, 0.15
 _ANSWERS_WORDS, _ANSWERS_MEANING = 0.1, 0.25
 _SPEAKER, _SLOT, _TIME = 0.2, 0.35, 0.6
-_TELLS_WHEN, _TELLS_LIMIT, _LENGTH, _ONLY_ASKS = 0.2, 0.2, 0.09, -0.06
+_TELLS_WHEN, _TELLS_LIMIT, _LENGTH, _ONLY_ASKS, _ASSISTANT = 0.2, 0.2, 0.09, -0.06, -0.1
 
 _MEANING_WITHOUT_VECTOR = 0.5
 """A memory that has no vector yet is taken to be this similar if it holds all the query's words."""
+_ON_TOPIC = 0.22
+"""Below this relevance, stating a preference helps less and less to pass the floor."""
 _TOLD_WITHIN_DAYS = 4
 """People tell of an event on the day or soon after."""
 
@@ -72,11 +74,14 @@ def match(index: UserIndex, route: Route, similarity: Scores | None, session_id:
         signals["speaker"] = _SPEAKER * np.array([voice in wanted for voice in index.voices])
     if route.slots:
         signals["slot"] = _SLOT * np.array([False] * len(index.turns) + [_fills(fact, route) for fact in index.facts])
+    borrowed = signals["session"] + (nearby - words - asked).clip(0)
     if route.period and route.recollects:
         signals["time"] = _TIME * _closeness(index.days, route.period)
+    elif route.period:  # "a table for 10 March" may not be about the past at all
+        signals["time"] = _TIME / 2 * _closeness(index.days, route.period)
+        borrowed = borrowed + signals["time"]
     elif route.last_time:
         signals["time"] = _TIME / 2 * _previous_session(index, session_id)
-    borrowed = signals["session"] + (nearby - words - asked).clip(0)
     return Matches(signals, np.add.reduce(list(signals.values())), borrowed)
 
 
@@ -93,9 +98,11 @@ def weigh(
         entry, text = index.entries[row], index.folded[row]
         if route.asks_when and cues.TELLS_WHEN.search(text):
             signals["dated"] = _TELLS_WHEN
-        if not route.recollects and index.voices[row] != "assistant" and cues.TELLS_LIMIT.search(text):
+        if index.voices[row] == "assistant":
+            signals.setdefault("speaker", _ASSISTANT)
+        elif route.requests and cues.TELLS_LIMIT.search(text):
             signals["preference"] = _TELLS_LIMIT
-            relevance += _TELLS_LIMIT * min(max(relevance, 0) / (0.6 * settings.relevance_floor + 1e-9), 1) ** 2
+            relevance += _TELLS_LIMIT * min(max(relevance, 0) / _ON_TOPIC, 1) ** 2
         if isinstance(entry, Said):
             signals["substance"] = _substance(text)
         else:

@@ -23,7 +23,7 @@ class RecallSettings:
     """Nothing less relevant is recalled."""
     strong_relevance: Share = 0.6
     """In a context, the floor rises to this as weak matches use up their tokens."""
-    weak_match_tokens: Count = 280
+    weak_match_tokens: Count = 340
     """How many tokens a context holds before only strong matches enter."""
     freshness_weight: Share = 0.03
     """What a memory from this moment gains over a very old one. Relevance runs from 0 to about 2."""

@@ -23,7 +23,7 @@ def moved():
     return turns, [fact("User lives in Leeds", turns[0], successor=york), york]
 
 
-@pytest.mark.parametrize("query", ["where do I live?", "Do I still live in Leeds?", "where did I say I live?"])
+@pytest.mark.parametrize("query", ["where do I live?", "Do I still live in Leeds?", "where did I say I live earlier?"])
 def test_an_old_value_and_its_echoes_give_way_to_the_current_fact(moved, query):
     assert texts(ranked(query, *moved, slots=["city"])) == ["User lives in York"]
 
@@ -134,3 +134,19 @@ def test_filters_narrow_the_hits(filters, expected):
     turns = [wish, said("refund approved", kind="episode"), said("the refund form is broken", days_ago=30)]
     facts = [fact("User wants a refund", wish, slot="wishes")]
     assert texts(ranked("refund", turns, facts, filters=Filters(**filters))) == expected
+
+
+def test_a_value_for_one_chat_sets_the_lasting_one_aside_there():
+    turns = [said("Answer in German", days_ago=9), said("Answer in French", session="a")]
+    lasting = fact("User wants an answer in German", turns[0], slot="language")
+    local = fact("User wants an answer in French", turns[1], slot="language", session_id="a")
+    slots = {"always": frozenset({"language"}), "single": frozenset({"language"})}
+    assert texts(ranked("answer", turns, [lasting, local], session_id="a", **slots)) == [local.text]
+    assert texts(ranked("answer", turns, [lasting, local], session_id="b", **slots)) == [lasting.text]
+
+
+def test_a_turn_is_outdated_when_one_of_its_values_has_ended():
+    turn = said("I like tea and coffee, mostly black with a biscuit after lunch", days_ago=9)
+    tea = fact("User likes tea", turn, slot="likes")
+    coffee = fact("User likes coffee", turn, slot="likes", state="superseded", valid_to=NOW)
+    assert texts(ranked("what do I like?", [turn], [tea, coffee], slots=["likes"])) == [tea.text]

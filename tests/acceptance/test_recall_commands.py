@@ -1,0 +1,33 @@
+import json
+
+from sqlalchemy import text
+
+
+def test_search_and_context_show_what_is_remembered_and_why(system, memory):
+    memory.record("u", "old", "user", "I live in Leeds")
+    memory.record("u", "new", "user", "I live in York")
+    system.settle()
+    words = ("u", "where do I live?", "--tenant", memory.tenant)
+    [hit] = json.loads(system.cli("search", *words, "--kind", "fact", "--json").stdout)
+    assert "York" in hit["text"]
+    block, _, explanation = system.cli("context", *words, "--explain").stdout.partition("</memory>")
+    assert "York" in block
+    assert "Leeds" not in block
+    assert "meaning 0." in explanation
+    assert "superseded" in explanation
+
+
+def test_eval_reports_beside_bm25_fails_below_a_floor_and_leaves_nothing(system, tmp_path):
+    said = ["I play the cello on Sundays", "The printer is jammed"]
+    turns = [
+        {"id": number, "session": "s", "role": "user", "at": f"2024-03-0{number + 1}T19:00:00+00:00", "text": words}
+        for number, words in enumerate(said)
+    ]
+    questions = [{"query": query, "gold": [0]} for query in ("cello", "我会什么乐器？", "hello", "hi")]
+    (path := tmp_path / "set.jsonl").write_text(json.dumps({"user": "u", "turns": turns, "questions": questions}))
+    done = system.cli("eval", path, "--json", "--min-recall", 0.6, check=False)
+    figures = json.loads(done.stdout)
+    assert (figures["memory_workers"]["recall_at_5"], figures["bm25"]["recall_at_5"]) == (0.5, 0.25)
+    assert (done.returncode, done.stderr.strip()) == (1, "Error: Recall@5 is 0.500, below 0.6.")
+    with system.backend.connect() as connection:
+        assert connection.scalar(text("SELECT count(*) FROM owners WHERE tenant LIKE 'eval-%'")) == 0
