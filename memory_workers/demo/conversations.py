@@ -18,7 +18,7 @@ _ENGLISH: Script = [
     (9, "user", "Hi, I live in Leeds and I'm allergic to peanuts."),
     (9, "assistant", "Noted. What's the best number to reach you on?"),
     (9, "user", "07700 900482"),
-    (9, "user", "If I lived in Paris, would delivery be free?"),
+    (9, "user", "Suppose I'm a gold member, is delivery free?"),
     (2, "user", "Big news, I moved to Bristol! Please keep your answers short from now on."),
     (2, "assistant", "Congratulations! You might love the harbour."),
 ]

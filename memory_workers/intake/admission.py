@@ -12,7 +12,7 @@ from memory_workers.forgetting.requests import enforce
 from memory_workers.inbox.dead_letters import INTAKE
 from memory_workers.inbox.jobs import Owed, announce, estimate_tokens, owe
 from memory_workers.intake.entries import Arrival, Entry, Reject, read_entry, without_our_blocks
-from memory_workers.intake.questions import questions_before
+from memory_workers.intake.preceding import preceding_turns
 from memory_workers.intake.sessions import take_back_repeats, update_sessions
 from memory_workers.masking import Masker
 from memory_workers.metrics import Series, report
@@ -33,10 +33,8 @@ def admit(backend: Backend, entries: Sequence[Entry]) -> None:
 
 
 def store(backend: Backend, arrivals: Sequence[Arrival], rejects: Sequence[Reject]) -> None:
-    questions = questions_before(backend, arrivals)
-    masked = [
-        (arrival, _turn_row(backend.masker, arrival, questions.get(arrival.entry.id, ""))) for arrival in arrivals
-    ]
+    preceding = preceding_turns(backend, arrivals)
+    masked = [(arrival, _turn_row(backend.masker, arrival, preceding.get(arrival.entry, ""))) for arrival in arrivals]
     letters = [(item, _letter_row(backend.masker, item)) for item in rejects]
     with backend.transaction() as connection:
         users = {arrival.user for arrival in arrivals} | {item.user for item in rejects if item.user}
@@ -92,7 +90,7 @@ def _from_before_erasure(item: Arrival | Reject, erased: Mapping[User, datetime]
     return (min(item.at, published) if isinstance(item, Arrival) else published) <= erased[item.user]
 
 
-def _turn_row(masker: Masker, arrival: Arrival, question: str) -> dict[str, Any]:
+def _turn_row(masker: Masker, arrival: Arrival, preceding: str) -> dict[str, Any]:
     event = arrival.event
     details = {name: value for name in _DETAILS if (value := getattr(event, name))}
     content = without_our_blocks(event.content)
@@ -106,7 +104,7 @@ def _turn_row(masker: Masker, arrival: Arrival, question: str) -> dict[str, Any]
         "kind": event.type,
         "role": event.role or "system",
         "speaker": event.speaker,
-        "content": masker.mask(content, question),
+        "content": masker.mask(content, preceding),
         "details": details if event.type == "feedback" else None,
         "at": arrival.at,
         "utc_offset": int((arrival.at.utcoffset() or timedelta()).total_seconds()),

@@ -41,6 +41,7 @@ def test_a_raw_xadd_equals_record_and_a_repeat_changes_nothing(memory):
     event = {"tenant": memory.tenant, "user_id": "u", "session_id": "s", "role": "user", "event_id": "e1"}
     for content in ("我住在北京", "我住在上海"):
         memory.backend.redis.xadd(LIVE_STREAM, {"event": json.dumps(event | {"content": content})})
+    assert memory.wait(120)
     say(memory, "我住在天津", event_id="e1")
     assert [(fact.value, fact.sources) for fact in memory.facts("u", history=True)] == [("北京", ["e1"])]
     assert memory.messages("u", "s") == [{"role": "user", "content": "我住在北京"}]
@@ -101,7 +102,7 @@ def test_a_fact_for_one_chat_stays_in_it(memory):
 
 
 def test_the_commands_show_facts_and_the_reasons_for_a_refusal(system, memory):
-    say(memory, "I live in Leeds. If I lived in Paris, would it be [bold]cheaper\x1b[2J?", event_id="e1")
+    say(memory, "I live in Leeds. If I live in Paris, would it be [bold]cheaper\x1b[2J?", event_id="e1")
     run = lambda *words: system.cli(*words, "--tenant", memory.tenant).stdout  # noqa: E731
     [fact] = json.loads(run("facts", "u", "--json"))
     assert "I live in Leeds" in run("explain", fact["id"])

@@ -52,3 +52,10 @@ def test_a_bare_answer_is_masked_by_the_question_before_it(idle_memory, backend,
     take_in(backend)
     assert stored(backend)[-1] == "[password]"
     assert idle_memory.messages("u", "s")[-1]["content"] == "marmalade77"
+
+
+def test_a_reply_that_repeats_a_secret_with_no_cue_is_masked_too(idle_memory, backend):
+    for role, content in (("user", "my password is marigold"), ("assistant", "I tried marigold, and it works.")):
+        idle_memory.record("u", "s", role, content)
+        take_in(backend)
+    assert stored(backend) == ["my password is [password]", "I tried [password], and it works."]
