@@ -1,0 +1,79 @@
+"""Which tenants, users and runs there are, and what waits for one tenant."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import text
+
+from memory_workers.backend import Backend
+from memory_workers.runs.results import Run
+
+# One index probe for each tenant, where DISTINCT would read every user.
+_TENANTS = text("""
+    WITH RECURSIVE found (tenant) AS (
+        SELECT min(tenant) FROM owners
+        UNION ALL
+        SELECT (SELECT min(tenant) FROM owners WHERE tenant > found.tenant) FROM found WHERE tenant IS NOT NULL
+    )
+    SELECT tenant FROM found WHERE tenant IS NOT NULL LIMIT :limit
+""")
+_USERS = text("""
+    SELECT user_id, changed_at, (SELECT count(*) FROM facts WHERE owner_id = o.id AND state = 'active') AS facts
+    FROM owners o
+    WHERE tenant = :tenant AND user_id >= :prefix AND starts_with(user_id, :prefix) AND user_id > :after
+    ORDER BY user_id LIMIT :limit
+""")
+_OLDER_RUNS = text("""
+    SELECT run.id::text FROM task_runs run JOIN owners o ON o.id = run.owner_id
+    WHERE o.tenant = :tenant AND o.user_id = coalesce(:user_id, o.user_id) AND status = coalesce(:status, status)
+      AND created_at <= :at AND (created_at, run.id) < (:at, CAST(:id AS uuid))
+    ORDER BY created_at DESC, run.id DESC LIMIT :limit
+""")
+_BACKLOG = text("""
+    SELECT count(*) AS backlog,
+           coalesce(extract(epoch FROM statement_timestamp() - min(queued_at)), 0)::float AS oldest_waiting_seconds,
+           (SELECT count(*) FROM dead_letters WHERE tenant = :tenant) AS dead_letters
+    FROM inbox JOIN owners o ON o.id = owner_id WHERE o.tenant = :tenant
+""")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ListedUser:
+    user_id: str
+    facts: int
+    """The active ones."""
+    changed_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TenantBacklog:
+    """Events still on the stream have no tenant yet, and are not counted."""
+
+    backlog: int
+    oldest_waiting_seconds: float
+    dead_letters: int
+
+
+def list_tenants(backend: Backend, limit: int) -> list[str]:
+    with backend.connect() as connection:
+        return list(connection.scalars(_TENANTS, {"limit": limit}))
+
+
+def list_users(backend: Backend, tenant: str, *, prefix: str, after: str, limit: int) -> list[ListedUser]:
+    with backend.connect() as connection:
+        rows = connection.execute(_USERS, {"tenant": tenant, "prefix": prefix, "after": after, "limit": limit})
+        return [ListedUser(**row) for row in rows.mappings()]
+
+
+def list_run_ids(
+    backend: Backend, tenant: str, before: Run, user_id: str | None, status: str | None, limit: int
+) -> list[str]:
+    """The newest first."""
+    given = {"tenant": tenant, "user_id": user_id, "status": status, "at": before.created_at, "id": before.id}
+    with backend.connect() as connection:
+        return list(connection.scalars(_OLDER_RUNS, given | {"limit": limit}))
+
+
+def tenant_backlog(backend: Backend, tenant: str) -> TenantBacklog:
+    with backend.connect() as connection:
+        return TenantBacklog(**connection.execute(_BACKLOG, {"tenant": tenant}).mappings().one())

@@ -1,0 +1,42 @@
+"""Forgetting, restoring and erasing."""
+
+from memory_workers.operations.erasure import Receipt
+from memory_workers.operations.forgetting import Forgotten, Restorable
+from memory_workers.results import Fact
+from memory_workers.web.api.access import Editor, Reader, keyed_router
+from memory_workers.web.api.shapes import PAGE_SIZE, Body, Cursor, Id, Limit, Page, Text, page_by_time
+
+router = keyed_router("forgetting")
+
+
+class Forgetting(Body):
+    """Exactly one of `fact_id`, `event_id` and `about`."""
+
+    fact_id: Id | None = None
+    event_id: Id | None = None
+    about: Text | None = None
+    preview: bool = False
+
+
+@router.post("/users/{user_id:id}/forget")
+def forget(memory: Editor, user_id: str, asked: Forgetting) -> Forgotten:
+    """Forgets a fact, an event or a topic: gone from every read at once, and from every store after the purge."""
+    return memory.forget(user_id, **dict(asked))
+
+
+@router.get("/users/{user_id:id}/forgettings")
+def forgettings(memory: Reader, user_id: str, limit: Limit = PAGE_SIZE, cursor: Cursor = None) -> Page[Restorable]:
+    """The forgettings that can still be undone."""
+    return page_by_time(memory.forgettings(user_id), lambda one: (one.created_at, one.id), limit, cursor)
+
+
+@router.post("/users/{user_id:id}/forgettings/{forgetting_id:id}/restore")
+def restore(memory: Editor, user_id: str, forgetting_id: str) -> Page[Fact]:
+    """Undoes a forgetting, and returns the facts that came back."""
+    return Page(memory.restore(user_id, forgetting_id))
+
+
+@router.delete("/users/{user_id:id}")
+def erase(memory: Editor, user_id: str) -> Receipt:
+    """Removes the user from every table and key, now and for good."""
+    return memory.erase(user_id)

@@ -1,0 +1,62 @@
+"""The review queue. Each verdict changes nothing if any of its ids is unknown."""
+
+from dataclasses import dataclass
+
+from memory_workers.maintenance.review import Mark
+from memory_workers.maintenance.review_items import Kind, ReviewItem
+from memory_workers.web.api.access import Editor, Reader, keyed_router
+from memory_workers.web.api.shapes import PAGE_SIZE, Body, Cursor, Id, Limit, Page
+
+router = keyed_router("review", prefix="/v1/review")
+
+
+class Items(Body):
+    ids: list[str]
+
+
+class Marking(Items):
+    mark: Mark
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    waiting: dict[str, int]
+    marks: dict[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Settled:
+    settled: int
+
+
+@router.get("")
+def list_review(
+    memory: Reader, kind: Kind | None = None, user_id: Id | None = None, limit: Limit = PAGE_SIZE, cursor: Cursor = None
+) -> Page[ReviewItem]:
+    """What waits for a person's judgement, newest first."""
+    page = memory.review.list(kind=kind, user_id=user_id, after=cursor, limit=limit)
+    return Page(page.items, page.next)
+
+
+@router.get("/counts")
+def count_review(memory: Reader) -> Tally:
+    """How many items of each kind wait, and how many contexts got each mark."""
+    return Tally(memory.review.counts(), memory.review.marks())
+
+
+@router.post("/accept")
+def accept_items(memory: Editor, items: Items) -> Settled:
+    """Activates pending facts. A suspect stays as it is, and is not raised again."""
+    return Settled(memory.review.accept(items.ids))
+
+
+@router.post("/reject")
+def reject_items(memory: Editor, items: Items) -> Settled:
+    """Ends pending or suspect facts. They stay in the history."""
+    return Settled(memory.review.reject(items.ids))
+
+
+@router.post("/mark")
+def mark_contexts(memory: Editor, marking: Marking) -> Settled:
+    """Says that contexts were `fine`, `missed` a memory or `misused` one."""
+    return Settled(memory.review.mark(marking.ids, marking.mark))

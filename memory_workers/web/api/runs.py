@@ -1,0 +1,98 @@
+"""Resumable tasks. The steps themselves are Python, in the workers' STEP_MODULES."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from memory_workers.client import Memory
+from memory_workers.operations.directory import list_run_ids
+from memory_workers.runs.results import Run, RunEvent, RunStatus
+from memory_workers.web.api.access import Editor, Reader, keyed_router
+from memory_workers.web.api.shapes import PAGE_SIZE, Body, Cursor, Id, Limit, Page, Text, page_of
+
+router = keyed_router("runs")
+
+
+class Task(Body):
+    goal: Text
+    plan: list[str]
+    inputs: dict[str, Any] | None = None
+    key: Id | None = None
+
+
+class Answer(Body):
+    answer: Any
+
+
+class Decision(Body):
+    happened: bool
+    output: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    id: str
+
+
+@router.post("/users/{user_id:id}/runs", status_code=201)
+def start_run(memory: Editor, user_id: str, task: Task) -> Started:
+    """Starts the steps named in `plan`. One user's starts with one `key` give one run."""
+    return Started(memory.runs.start(user_id, **dict(task)))
+
+
+@router.get("/runs")
+def list_runs(
+    memory: Reader,
+    user_id: Id | None = None,
+    status: RunStatus | None = None,
+    limit: Limit = PAGE_SIZE,
+    cursor: Cursor = None,
+) -> Page[Run]:
+    """The newest first."""
+    return page_of_runs(memory, user_id, status, limit, cursor)
+
+
+@router.get("/runs/{run_id:id}")
+def get_run(memory: Reader, run_id: str) -> Run:
+    """Where a run stands."""
+    return memory.runs.get(run_id)
+
+
+@router.get("/runs/{run_id:id}/timeline")
+def run_timeline(memory: Reader, run_id: str) -> Page[RunEvent]:
+    """All that has happened to the run, oldest first."""
+    return Page(memory.runs.timeline(run_id))
+
+
+@router.post("/runs/{run_id:id}/answer")
+def answer_run(memory: Editor, run_id: str, given: Answer) -> Run:
+    """Gives any JSON value to the step that asked."""
+    return memory.runs.answer(run_id, given.answer)
+
+
+@router.post("/runs/{run_id:id}/decide")
+def decide_run(memory: Editor, run_id: str, decision: Decision) -> Run:
+    """Settles a step in doubt: it `happened`, with this `output` for later steps, or it is to be called again."""
+    return memory.runs.decide(run_id, decision.happened, decision.output)
+
+
+@router.post("/runs/{run_id:id}/retry")
+def retry_run(memory: Editor, run_id: str) -> Run:
+    """Goes on with a failed run from where it stopped, or asks an unsure probe again."""
+    return memory.runs.retry(run_id)
+
+
+@router.post("/runs/{run_id:id}/cancel")
+def cancel_run(memory: Editor, run_id: str) -> Run:
+    """No further step starts. One that is in flight is not interrupted, and nothing is undone."""
+    return memory.runs.cancel(run_id)
+
+
+def page_of_runs(
+    memory: Memory, user_id: str | None, status: RunStatus | None, limit: int, cursor: str | None
+) -> Page[Run]:
+    if cursor is None:
+        found = memory.runs.list(user_id, status=status, limit=limit + 1)
+    else:
+        ids = list_run_ids(memory.backend, memory.tenant, memory.runs.get(cursor), user_id, status, limit + 1)
+        found = [memory.runs.get(run_id) for run_id in ids]
+    return page_of(found, limit, lambda run: run.id)

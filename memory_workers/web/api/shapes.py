@@ -1,0 +1,69 @@
+"""Field types and paging, shared by the routes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Query
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, WithJsonSchema
+
+from memory_workers.events import EARLIEST, check_time
+from memory_workers.text import clean
+from memory_workers.users import MAX_ID_CHARACTERS, check_id
+
+PAGE_SIZE = 100
+
+Item = TypeVar("Item")
+
+
+def _checked_id(value: object, field: ValidationInfo) -> object:
+    value = str(value) if type(value) is int else value
+    check_id(field.field_name or "id", value)
+    return value
+
+
+def _checked_time(value: object, field: ValidationInfo) -> datetime:
+    return check_time(field.field_name or "time", value)
+
+
+Id = Annotated[
+    str,
+    BeforeValidator(_checked_id),
+    WithJsonSchema({"type": "string", "minLength": 1, "maxLength": MAX_ID_CHARACTERS}),
+]
+Text = Annotated[str, AfterValidator(clean)]
+Time = Annotated[datetime, BeforeValidator(_checked_time)]
+Serial = Annotated[int, Field(ge=1, lt=2**63)]
+Limit = Annotated[int, Query(ge=1, le=500, description="The most items on a page.")]
+Cursor = Annotated[Id | None, Query(description="The `next` of the page before.")]
+
+
+class Body(BaseModel):
+    """A misspelt field is refused: `forget` must not take a mistyped `preview` for none."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[Item]):
+    items: list[Item]
+    next: str | None = None
+
+
+def page_of(fetched: Sequence[Item], limit: int, cursor_of: Callable[[Item], object]) -> Page[Item]:
+    """`fetched` holds more than `limit` items if there is another page."""
+    return Page(list(fetched[:limit]), str(cursor_of(fetched[limit - 1])) if len(fetched) > limit else None)
+
+
+def page_by_time(
+    everything: Iterable[Item], place: Callable[[Item], tuple[datetime, str]], limit: int, cursor: str | None
+) -> Page[Item]:
+    """Oldest first. The cursor is a place and not an offset, so removing items between pages skips no others."""
+
+    def cursor_of(item: Item) -> str:
+        at, item_id = place(item)
+        return f"{(at - EARLIEST) // timedelta(microseconds=1):018d}-{item_id}"
+
+    later = [item for item in everything if cursor_of(item) > (cursor or "")]
+    return page_of(sorted(later, key=cursor_of), limit, cursor_of)

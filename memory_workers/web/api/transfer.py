@@ -1,0 +1,56 @@
+"""Export and import, as JSON Lines."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import msgspec
+from fastapi import Request
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from memory_workers.errors import InvalidInput
+from memory_workers.maintenance.transfer import Imported, export_memory, import_memory
+from memory_workers.web.api.access import Editor, Reader, keyed_router
+from memory_workers.web.api.shapes import Id
+
+router = keyed_router("transfer")
+
+_RECORDS_A_CHUNK = 500
+
+
+class JsonLines(StreamingResponse):
+    media_type = "application/jsonl"
+
+
+@router.get("/export", response_class=JsonLines)
+def export(memory: Reader, user_id: Id | None = None) -> JsonLines:
+    """One user's memory or the whole tenant's, with history and sources."""
+    records, encoder = export_memory(memory.backend, memory.tenant, user_id), msgspec.json.Encoder()
+    chunks = iter(lambda: encoder.encode_lines(islice(records, _RECORDS_A_CHUNK)), b"")
+    first = next(chunks, b"")  # read now, while an outage can still be told by the status
+    return JsonLines(chain([first], chunks))
+
+
+@router.post(
+    "/import", openapi_extra={"requestBody": {"content": {JsonLines.media_type: {"schema": {"type": "string"}}}}}
+)
+async def import_export(memory: Editor, request: Request) -> Imported:
+    """Reads an export into the key's tenant. After an error, the same import can be sent again."""
+    request.state.body_limit = memory.backend.settings.http_import_megabytes * 1_000_000
+    with TemporaryFile() as file:
+        async for chunk in request.stream():
+            file.write(chunk)
+        file.seek(0)
+        return await run_in_threadpool(import_memory, memory.backend, memory.tenant, _records(file))
+
+
+def _records(file: IO[bytes]) -> Iterator[Any]:
+    for number, line in enumerate(file, 1):
+        if line.strip():
+            try:
+                yield json.loads(line)
+            except (ValueError, RecursionError):
+                raise InvalidInput(f"Line {number:,} is not JSON in UTF-8.") from None

@@ -1,0 +1,53 @@
+"""The whole pool at a glance, for operators."""
+
+import time
+from datetime import UTC, datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from starlette.concurrency import run_in_threadpool
+
+from memory_workers.maintenance.reports import last_reports, usage_rate
+from memory_workers.operations.health import Health
+from memory_workers.operations.overview import SAMPLE_SECONDS, condense, read_samples, spend_within
+from memory_workers.web.console.charts import draw
+from memory_workers.web.console.pages import render
+from memory_workers.web.console.visits import Viewer, Visit
+
+router = APIRouter()
+
+_POINTS = 120
+
+
+@router.get("/")
+async def overview(visit: Viewer, hours: Annotated[int, Query(ge=1, le=24)] = 1) -> Response:
+    if not visit.key.may("operate"):
+        return visit.go_to("users", lang=visit.request.query_params.get("lang"))
+    return await run_in_threadpool(_page, visit, await visit.request.state.pulse.read(), hours)
+
+
+def _page(visit: Visit, health: Health, hours: int) -> Response:
+    backend, end = visit.memory.backend, time.time()
+    start = end - hours * 3600
+    samples = [one for one in read_samples(backend.redis) if one.at >= start - SAMPLE_SECONDS]
+    points = condense(samples, start, (end - start) / _POINTS, _POINTS)
+    (last_minute,) = condense(samples[-20:], end - 60, 60, 1)
+    with backend.connect() as connection:
+        reports, usage = last_reports(connection), usage_rate(connection)
+    return render(
+        visit.request,
+        "overview",
+        health=health,
+        hours=hours,
+        start=datetime.fromtimestamp(start, UTC),
+        end=datetime.fromtimestamp(end, UTC),
+        backlog=draw([point.backlog if point else None for point in points]),
+        lag=draw([point.lag_seconds if point else None for point in points]),
+        throughput=draw([point.turns_a_minute if point else None for point in points]),
+        turns_a_minute=last_minute.turns_a_minute if last_minute else 0,
+        model=backend.settings.llm_model,
+        patience=backend.settings.stalled_after_seconds,
+        reports=reports,
+        usage=usage,
+        spend=spend_within(samples),
+    )

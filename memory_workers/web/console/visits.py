@@ -1,0 +1,99 @@
+"""Sign-ins. The cookie holds a random token and never the key; Redis knows which key it stands for."""
+
+import hmac
+import secrets
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import RedirectResponse
+from starlette.concurrency import run_in_threadpool
+
+from memory_workers.broker import NAMESPACE
+from memory_workers.client import Memory
+from memory_workers.operations.keys import Key, digest_of
+from memory_workers.web.problems import Refusal
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    request: Request
+    key: Key
+    memory: Memory
+    """Of the key's tenant, or for an operator, of the tenant that the address names."""
+    form_token: str
+
+    def link(self, page: str, **query: object) -> str:
+        """The tenant travels in the address and not in the session, so that two tabs cannot mix two tenants up."""
+        if self.memory.tenant != self.key.tenant:
+            query = {"tenant": self.memory.tenant} | query
+        given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+        return (f"/console/{page}" if page else "/") + (f"?{given}" if given else "")
+
+    def go_to(self, page: str, **query: object) -> Response:
+        return RedirectResponse(self.link(page, **query), 303)
+
+
+def open_session(request: Request, response: Response, key_digest: str) -> None:
+    backend, token = request.state.memory.backend, secrets.token_urlsafe(32)
+    seconds = max(int(backend.settings.console_session_hours * 3600), 1)
+    backend.redis.set(_redis_key(token), key_digest, ex=seconds)
+    secure = request.headers.get("origin", "").startswith("https:") or request.url.scheme == "https"
+    response.set_cookie(_cookie_name(request), token, seconds, httponly=True, samesite="lax", secure=secure)
+
+
+def close_session(request: Request, response: Response) -> None:
+    request.state.memory.backend.redis.delete(_redis_key(request.cookies[_cookie_name(request)]))
+    response.delete_cookie(_cookie_name(request))
+
+
+def refuse_other_sites(request: Request) -> None:
+    """Browsers say where a form was; this also guards signing in, which has no token yet."""
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    if site:
+        foreign = site not in ("same-origin", "none")
+    else:
+        foreign = origin is not None and origin.partition("://")[2] != request.headers.get("host")
+    if foreign:
+        raise Refusal(403, "This form was sent from another site.")
+
+
+async def _visit(request: Request, tenant: str = "") -> Visit:
+    token, memory = request.cookies.get(_cookie_name(request), ""), request.state.memory
+    key_digest = token and await run_in_threadpool(memory.backend.redis.get, _redis_key(token))
+    if not key_digest:
+        raise Refusal(401, "Sign in first.")
+    key = await request.state.keyring.admit(key_digest.decode())
+    if tenant not in ("", key.tenant) and not key.may("operate"):
+        raise Refusal(403, "Only an operator's key opens another tenant.")
+    visit = request.state.visit = Visit(
+        request, key, memory.for_tenant(tenant or key.tenant), digest_of(f"form {token}")
+    )
+    if request.method == "POST":
+        refuse_other_sites(request)
+        sent = str((await request.form()).get("form_token"))
+        if not hmac.compare_digest(digest_of(sent), digest_of(visit.form_token)):
+            raise Refusal(403, "This form is out of date. Go back, reload the page and try again.")
+    return visit
+
+
+Viewer = Annotated[Visit, Depends(_visit)]
+
+
+async def _editing(visit: Viewer) -> Visit:
+    if not visit.key.may("edit"):
+        raise Refusal(403, "This key may only read.")
+    return visit
+
+
+Editor = Annotated[Visit, Depends(_editing)]
+
+
+def _cookie_name(request: Request) -> str:
+    """Cookies ignore ports, and several systems may run on one host."""
+    return f"memory_workers_{digest_of(request.headers.get('host', ''))[:8]}"
+
+
+def _redis_key(token: str) -> str:
+    return f"{NAMESPACE}console:{digest_of(token)}"

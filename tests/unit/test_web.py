@@ -1,0 +1,58 @@
+import re
+from importlib.resources import files
+from itertools import accumulate
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memory_workers.operations.overview import Sample, Spend, condense
+from memory_workers.web.console.charts import HEIGHT, draw
+from memory_workers.web.console.pages import CHINESE
+from memory_workers.web.console.users import timelines
+from memory_workers.web.keyring import Allowance
+from tests.support.memories import fact, said
+
+
+@given(st.integers(1, 50), st.lists(st.floats(0, 3), min_size=1, max_size=200))
+def test_an_allowance_admits_one_minute_s_requests_at_once_and_then_keeps_to_its_rate(per_minute, pauses):
+    allowance, times = Allowance(per_minute), list(accumulate(pauses))
+    admitted = sum(allowance.spend(now) == 0 for now in times)
+    assert min(per_minute, len(times)) <= admitted <= per_minute + per_minute * times[-1] / 60 + 1e-6
+    assert allowance.spend(times[-1] + allowance.spend(times[-1]) + 60 / per_minute + 1e-6) == 0
+
+
+def test_an_allowance_of_zero_sets_no_limit():
+    allowance = Allowance(0)
+    assert not any(allowance.spend(1) for _ in range(1000))
+
+
+@given(st.lists(st.none() | st.floats(0, 1e9), min_size=1, max_size=30))
+def test_a_chart_stays_in_its_box_and_breaks_where_a_value_is_missing(values):
+    chart = draw(values)
+    points = [(float(x), float(y)) for x, y in re.findall(r"L([^,]+),([-\d.]+)", chart.line)]
+    assert [int(x) for x, _ in points] == [x for x, value in enumerate(values) if value is not None]
+    assert all(0 <= y <= HEIGHT for _, y in points)
+    assert chart.line.count("M") == len("".join(" " if value is None else "x" for value in values).split())
+
+
+def test_condensing_keeps_the_worst_backlog_and_survives_a_counter_that_starts_again():
+    rows = [(0, 1, 100), (10, 9, 110), (20, 2, 120), (20, 2, 120), (70, 0, 5), (80, 0, 65)]
+    points = condense([Sample(at, backlog, 0, turns, Spend()) for at, backlog, turns in rows], 0, 30, 3)
+    assert [point and (point.backlog, point.turns_a_minute) for point in points] == [(9, 60), None, (0, 60)]
+
+
+def test_a_timeline_joins_the_facts_that_replaced_one_another():
+    bristol = fact("Bristol", said("Bristol", days_ago=1))
+    leeds = fact("Leeds", said("Leeds", days_ago=5), successor=bristol)
+    york = fact("York", said("York", days_ago=9), successor=leeds)
+    ended = fact("tea", said("tea", days_ago=7), slot="likes", state="superseded")
+    unchanged = fact("Ann", said("Ann"), slot="name")
+    assert timelines([york, ended, unchanged, leeds, bristol]) == [[bristol, leeds, york], [ended]]
+
+
+def test_all_of_the_templates_wording_has_chinese_with_the_same_blanks():
+    sources = "".join(page.read_text("utf-8") for page in (files("memory_workers.web") / "templates").iterdir())
+    wording = {words for _, words in re.findall(r"""\b_\((["'])(.+?)\1""", sources)}
+    assert len(wording) > 100
+    assert wording - CHINESE.keys() == set()
+    assert all(re.findall("{.*?}", english) == re.findall("{.*?}", chinese) for english, chinese in CHINESE.items())
