@@ -1,5 +1,6 @@
 """Long-term memory for chat assistants."""
 
+from memory_workers.aio import AsyncMemory
 from memory_workers.client import Memory
 from memory_workers.errors import InvalidInput, MemoryWorkersError, Misconfigured, NotFound, Unavailable
 from memory_workers.results import Context, Fact, Hit
@@ -7,6 +8,7 @@ from memory_workers.runs.steps import step
 from memory_workers.settings import Settings
 
 __all__ = [
+    "AsyncMemory",
     "Context",
     "Fact",
     "Hit",

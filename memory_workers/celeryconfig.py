@@ -19,4 +19,5 @@ timezone = _settings.time_zone
 beat_schedule = {
     "sweep": {"task": "memory_workers.sweep", "schedule": 1, "options": {"queue": "ticks", "expires": 5}},
     "resume": {"task": "memory_workers.resume", "schedule": 2, "options": {"queue": "ticks", "expires": 5}},
+    "sample": {"task": "memory_workers.sample", "schedule": 10, "options": {"queue": "ticks", "expires": 10}},
 }

@@ -8,6 +8,7 @@ from rich.console import Console
 
 from memory_workers.client import Memory
 from memory_workers.demo.conversations import show_memory
+from memory_workers.demo.tasks import STEP_MODULE, show_resumed_run
 from memory_workers.errors import Unavailable
 from memory_workers.local.supervisor import Supervisor
 from memory_workers.settings import Settings
@@ -31,10 +32,13 @@ def demo() -> None:
             embedding_model=yours.embedding_model,
             embedding_api_key=yours.embedding_api_key,
             http_port=0,
+            step_modules=STEP_MODULE,
+            stale_after_seconds=2,
         )
         console.print("Starting Postgres, Redis, intake, the Celery workers and beat.")
         with Supervisor(settings, folder / "log") as system, Memory(settings=system.settings) as memory:
             if not system.wait_until_serving():
                 raise Unavailable(f"The system did not start:\n{(folder / 'log').read_text()[-2000:]}")
             show_memory(memory, console)
+            show_resumed_run(memory, console)
     console.print("Stopped, and the scratch data is deleted. `memory-workers up` runs it for real.")

@@ -1,8 +1,5 @@
-import math
 import sys
-import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import wait
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import IO, get_args
@@ -10,18 +7,16 @@ from typing import IO, get_args
 import click
 
 from memory_workers.backend import Backend
-from memory_workers.background import in_background
 from memory_workers.cli.options import json_option
 from memory_workers.cli.output import harmless, print_json, print_text, progress_bar
-from memory_workers.errors import InvalidInput, Unavailable
+from memory_workers.cli.waiting import await_workers
+from memory_workers.errors import InvalidInput
 from memory_workers.events import EARLIEST
 from memory_workers.importing.drafts import Defaults
 from memory_workers.importing.formats import read_records
 from memory_workers.importing.importer import check_file, publish_file
 from memory_workers.importing.records import BadLine, Record
 from memory_workers.importing.times import DateOrder, read_time, read_zone
-from memory_workers.inbox.waiting import wait_until_processed
-from memory_workers.operations.health import check_health
 from memory_workers.settings import Settings
 from memory_workers.users import check_id
 
@@ -89,7 +84,7 @@ def ingest(
     with Backend(_patient(Settings.load())) as backend:
         report = _publish(backend, _counted(read_records(file, str(file.name), encoding)), defaults)
         if waits:
-            report.dead_letters = _await_workers(backend)
+            report.dead_letters = await_workers(backend)
     if as_json:
         print_json(report)
     else:
@@ -128,21 +123,3 @@ def _publish(backend: Backend, records: Iterable[Record | BadLine], defaults: De
             report.published = published
             show(published, checked.events)
     return report
-
-
-def _await_workers(backend: Backend) -> int:
-    """Returns the number of dead letters. There is no timeout: it gives up only when work has stopped moving."""
-    # One long wait, since each new one would also wait for the live turns that came meanwhile.
-    done = in_background(lambda: wait_until_processed(backend, math.inf))
-    most, last_healthy = 0, time.monotonic()
-    with progress_bar("Processing") as show:
-        while not wait([done], timeout=1).done:
-            health = check_health(backend)
-            most = max(most, health.backlog)
-            show(most - health.backlog, most)
-            if health.healthy:
-                last_healthy = time.monotonic()
-            elif time.monotonic() - last_healthy > backend.settings.stalled_after_seconds:
-                raise Unavailable(f"The events are published and will keep. {' '.join(health.problems)}")
-    done.result()
-    return check_health(backend).dead_letters

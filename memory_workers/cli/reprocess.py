@@ -1,10 +1,10 @@
-import math
 from datetime import datetime
 
 import click
 
 from memory_workers.cli.options import json_option, pass_memory, time_option
 from memory_workers.cli.output import print_json, progress_bar
+from memory_workers.cli.waiting import await_workers
 from memory_workers.client import Memory
 from memory_workers.operations import reprocessing
 
@@ -34,7 +34,7 @@ def reprocess(
             progress=progress,
         )
     if wait and not dry_run:
-        memory.wait(math.inf)
+        await_workers(memory.backend)
     if as_json:
         print_json(result)
         return

@@ -7,19 +7,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import IO, Any
+from itertools import chain
+from typing import IO
 
 import msgspec
 from sqlalchemy import text
 
 from memory_workers.backend import Backend
-from memory_workers.broker import STREAMS, Broker
 from memory_workers.errors import InvalidInput
 from memory_workers.events import Event
 from memory_workers.importing.drafts import Defaults, Draft, Drafter
 from memory_workers.importing.placing import Line, date_lines, needs_a_date, number_file
 from memory_workers.importing.records import BadLine, Record
-from memory_workers.intake.entries import Arrival, Entry, read_entry
+from memory_workers.intake.entries import Arrival, read_entry
+from memory_workers.intake.streams import waiting_entries
 from memory_workers.owners import erasure_times
 from memory_workers.publisher import Publisher
 from memory_workers.users import User
@@ -116,19 +117,10 @@ def _place(backend: Backend, checked: CheckedFile, defaults: Defaults) -> dict[U
 
 def _on_the_way(backend: Backend, users: Collection[User]) -> defaultdict[User, dict[str, datetime]]:
     found: defaultdict[User, dict[str, datetime]] = defaultdict(dict)
-    for arrival in map(read_entry, _waiting_entries(backend.redis)):
+    for arrival in map(read_entry, chain.from_iterable(waiting_entries(backend.redis))):
         if isinstance(arrival, Arrival) and arrival.user in users:
             found[arrival.user][arrival.event_id] = arrival.at
     return found
-
-
-def _waiting_entries(redis: Broker) -> Iterator[Entry]:
-    """Newest first, so that what arrives meanwhile cannot keep this going."""
-    for stream in STREAMS:
-        page: Any = redis.xrevrange(stream, count=_BATCH_EVENTS)
-        while page:
-            yield from (Entry(stream, entry_id.decode(), fields.get(b"event")) for entry_id, fields in page)
-            page = redis.xrevrange(stream, b"(" + page[-1][0], count=_BATCH_EVENTS)
 
 
 def _date_request(user: User, was_erased: bool) -> str:

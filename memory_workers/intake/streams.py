@@ -57,15 +57,20 @@ def remove(redis: Broker, entries: Sequence[Entry]) -> None:
     pipeline.execute()
 
 
-def entries_of(redis: Broker, user: User) -> Iterator[list[Entry]]:
-    """The user's entries that are on the streams now, read or not, in batches."""
+def waiting_entries(redis: Broker) -> Iterator[list[Entry]]:
+    """What is on the streams now, read or not, in batches. What arrives meanwhile cannot keep this going."""
     for stream in STREAMS:
         for last in _entries(stream, redis.xrevrange(stream, count=1)):
             start = "-"
             while batch := _entries(stream, redis.xrange(stream, start, last.id, BATCH)):
-                if theirs := [entry for entry in batch if author_of(entry) == user]:
-                    yield theirs
+                yield batch
                 start = f"({batch[-1].id}"
+
+
+def entries_of(redis: Broker, user: User) -> Iterator[list[Entry]]:
+    for batch in waiting_entries(redis):
+        if theirs := [entry for entry in batch if author_of(entry) == user]:
+            yield theirs
 
 
 def _entries(stream: str, reply: Any) -> list[Entry]:
