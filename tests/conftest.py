@@ -47,7 +47,7 @@ def stores(servers):
 
 @pytest.fixture(scope="session")
 def system(stores):
-    """Intake, workers and beat with the local embedder and no chat model, shared by all tests: never kill these."""
+    """All of `up`, with the local embedder and no chat model, shared by all tests: never kill its processes."""
     with running_system(stores) as running:
         yield running
 

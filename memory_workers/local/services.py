@@ -22,6 +22,7 @@ def commands(settings: Settings) -> dict[str, tuple[str, ...]]:
     """What follows `python -m`, by name, for each process that these settings call for."""
     table = {
         "intake": ("memory_workers", "intake"),
+        "http": ("memory_workers", "serve"),
         "rules": _worker("rules,ticks", "solo"),
         "embed": _worker("embed", "threads", 8 if settings.embedding_base_url else 2),
         "maintenance": _worker("maintenance", "solo"),

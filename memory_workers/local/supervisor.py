@@ -68,8 +68,7 @@ class Supervisor:
         lines = {"home": str(settings.home_path)}
         for name in ("postgres", "redis"):
             lines[name] = f"embedded, port {embedded[name].port}" if name in embedded else "your own"
-        if "http" in self.services:
-            lines["http"] = http_url(settings)
+        lines["http"] = http_url(settings)
         extraction = f"rules and {settings.llm_model}" if settings.llm_model else "rules alone; no chat model is set"
         lines |= {"extraction": extraction, "processes": ", ".join(self.services)}
         if os.geteuid() == 0:
@@ -103,7 +102,7 @@ class Supervisor:
     def _watch(self) -> None:
         keepers = {name: Keeper(process) for name, process in {**self.servers.started, **self.services}.items()}
         # Beat's first tick is what turns `status` healthy, which must not happen before HTTP is served.
-        held_back = {"beat": keepers.pop("beat")} if "http" in keepers else {}
+        held_back = {"beat": keepers.pop("beat")}
         deadline = time.monotonic() + BEAT_WAITS_FOR_HTTP_SECONDS
         while not self._stopping.wait(0.1):
             if held_back and (http_accepts(self.settings) or time.monotonic() > deadline):

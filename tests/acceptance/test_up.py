@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import psycopg
 import pytest
@@ -46,7 +47,8 @@ def test_env_prints_addresses_that_work_and_the_log_shows_no_password(up):
     urls = dotenv_values(stream=io.StringIO(up.cli("env").stdout))
     psycopg.connect(urls["MEMORY_WORKERS_DATABASE_URL"]).close()
     assert Redis.from_url(urls["MEMORY_WORKERS_REDIS_URL"]).ping()
-    assert urlsplit(urls.pop("MEMORY_WORKERS_HTTP_URL")).port > 0
+    with urlopen(urls.pop("MEMORY_WORKERS_HTTP_URL") + "/healthz") as reply:
+        assert reply.status == 200
     shown = up.log() + "".join(map(command_line, up.family()))
     assert not any(urlsplit(url).password in shown for url in urls.values())
 

@@ -16,7 +16,7 @@ CITIES = ["Leeds", "Bristol", "Glasgow"]
 
 @pytest.fixture(scope="module")
 def pool(stores):
-    with running_system(stores, own_servers=True, lease_seconds=1) as system:
+    with running_system(stores, ["intake", "rules", "embed", "beat"], own_servers=True, lease_seconds=1) as system:
         yield system
 
 
