@@ -49,7 +49,7 @@ REQUESTS = _any_of(
     recommend\w* suggest\w* advice advise tips ideas? options? should could would can help best good some ways? plan
     find book looking_for how_(?:do|to) i_(?:want|need) i'd_like give_me
     """,
-    "推荐 建议 帮我 给我 应该 该不该 怎么[办做选样] 如何 适合 有没有 有什么好 有啥好 [想要找订买] 什么好 哪.{0,4}好 安排 计划",
+    "推荐 建议 [帮给]我 应该 该不该 怎么[办做选样] 如何 适合 有没有 [想要找订买] (?:什么|啥|哪.{0,4})好 安排 计划",
 )
 LAST_TIME = _any_of(
     "last_time (?:last|previous)_(?:chat|conversation|session) left_off",
