@@ -1,13 +1,15 @@
 """Finds the turns and facts whose vector is missing or of another model."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, text
 
 from memory_workers.inbox.jobs import Owed
+from memory_workers.maintenance.passes import Scene, Step, Visit, Write
 
 # `Turn.searchable` says which turns have a vector. What is queued or dead-lettered is someone else's to retry.
-UNEMBEDDED = """
+_UNEMBEDDED = """
     SELECT t.owner_id, t.id AS turn_id, NULL AS fact_id, octet_length(content) AS bytes FROM turns t
     WHERE t.owner_id {whose} AND (kind = 'episode' OR kind = 'turn' AND role <> 'system')
       AND content ~ '[^[:space:]\\u00a0\\u2007\\u202f]'
@@ -24,7 +26,7 @@ UNEMBEDDED = """
           UNION ALL SELECT fact_id FROM dead_letters WHERE owner_id {whose} AND fact_id IS NOT NULL
       )
 """
-_OF_OWNERS = text(UNEMBEDDED.format(whose="= ANY(:owner_ids)"))
+_OF_OWNERS = text(_UNEMBEDDED.format(whose="= ANY(:owner_ids)"))
 
 
 def owed_embeddings(connection: Connection, owner_ids: Collection[int], model: str | None) -> list[Owed]:
@@ -35,3 +37,25 @@ def owed_embeddings(connection: Connection, owner_ids: Collection[int], model: s
             _OF_OWNERS, {"owner_ids": list(owner_ids), "model": model}
         )
     ]
+
+
+def embedding_step(everything: bool = False) -> Step:
+    """`everything` is for a model that has changed behind the same name."""
+
+    def wanted(scene: Scene) -> str | None:
+        return None if everything else scene.backend.embedder.model_id
+
+    def prepare(scene: Scene, visits: Sequence[Visit]) -> Write:
+        def write(connection: Connection, counts: Counter[str]) -> list[Owed]:
+            work = owed_embeddings(connection, [visit.owner_id for visit in visits], wanted(scene))
+            counts["vectors_owed"] += len(work)
+            return work
+
+        return write
+
+    due = f"EXISTS ({_UNEMBEDDED.format(whose='= o.id')})"
+    return Step(name="vectors", due=due, parameters=lambda scene: {"model": wanted(scene)}, prepare=prepare)
+
+
+def embeddings_waiting(connection: Connection) -> int:
+    return int(connection.scalar(text("SELECT count(*) FROM inbox WHERE stage = 'embed'")))

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, text
 from memory_workers.backend import Backend
 from memory_workers.extraction.slots import load_slots
 from memory_workers.facts.store import Touched, refold
+from memory_workers.forgetting.requests import enforce
 from memory_workers.inbox.jobs import Owed, announce, estimate_tokens, owe
 from memory_workers.inbox.neighbours import REACH
 from memory_workers.maintenance.embeddings import owed_embeddings
@@ -113,7 +114,7 @@ class _Writer:
             return []
         refold(connection, self._backend.settings, self._touched, "import")
         self._bring_history(bundle, last_change, whole=not last_change and len(arrived) == len(bundle.turns))
-        work = self._unread
+        work = [*self._unread, *enforce(connection, self._backend, arrived)]
         owe(connection, work)
         embeddings = owed_embeddings(connection, [owner_id], self._backend.embedder.model_id)
         owe(connection, embeddings)

@@ -1,0 +1,93 @@
+"""Puts stale and surplus facts to rest. Both states are soft: the fold revives a fact that is mentioned again."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, text
+
+from memory_workers.extraction.slots import load_slots
+from memory_workers.facts.revisions import Change
+from memory_workers.facts.store import log_changes
+from memory_workers.inbox.jobs import Owed
+from memory_workers.maintenance.passes import Scene, Step, Visit, Write, ids_of
+from memory_workers.models.bulk import update_rows
+from memory_workers.models.facts import FactRow
+from memory_workers.owners import touch_owners
+
+_HALF_LIFE_DAYS = 30
+
+_EXEMPT = "(pinned OR kind = 'identity' OR slot = ANY(:lasting))"
+_STALE = f"""
+    NOT {_EXEMPT}
+    AND last_mentioned_at < statement_timestamp() - (:shortest + importance * (:longest - :shortest)) * interval '1 day'
+"""
+_DUE = f"""
+    SELECT bool_or({_STALE}) OR (count(*) FILTER (WHERE session_id = '') > :cap AND bool_or(NOT {_EXEMPT}))
+    FROM facts WHERE owner_id = o.id AND state = 'active'
+"""
+_EXPIRE = text(f"""
+    UPDATE facts SET state = 'expired' WHERE owner_id = ANY(:owner_ids) AND state = 'active' AND {_STALE}
+    RETURNING owner_id, id::text
+""")
+_ACTIVE = text(f"""
+    SELECT owner_id, id::text, {_EXEMPT}, importance, uses + cardinality(sources),
+           extract(epoch FROM statement_timestamp() - greatest(last_used_at, last_mentioned_at))::float / 86400
+    FROM facts WHERE owner_id = ANY(:owner_ids) AND state = 'active' AND session_id = ''
+""")
+
+
+class Standing(NamedTuple):
+    """An active fact, as far as the cap cares."""
+
+    id: str
+    exempt: bool
+    importance: float
+    uses: int
+    """How often it was recalled or said."""
+    idle_days: float
+
+    @property
+    def worth(self) -> float:
+        return float(self.uses * (0.5 + self.importance) * 0.5 ** (self.idle_days / _HALF_LIFE_DAYS))
+
+
+def beyond_cap(facts: Sequence[Standing], cap: int) -> list[Standing]:
+    """The least used. Exempt facts take places too, but always leave the others a quarter of them."""
+    ordinary = sorted((fact for fact in facts if not fact.exempt), key=lambda fact: (-fact.worth, fact.id))
+    return ordinary[max(cap - (len(facts) - len(ordinary)), cap // 4) :]
+
+
+def _parameters(scene: Scene) -> dict[str, object]:
+    settings = scene.backend.settings
+    return {
+        "lasting": [slot.name for slot in load_slots(settings.slots_file).values() if slot.lasting],
+        "shortest": float(settings.expire_shortest_days),
+        "longest": float(settings.expire_longest_days),
+        "cap": settings.max_active_facts,
+    }
+
+
+def _prepare(scene: Scene, visits: Sequence[Visit]) -> Write:
+    given = {**_parameters(scene), **ids_of(visits)}
+
+    def write(connection: Connection, counts: Counter[str]) -> list[Owed]:
+        expired = [Change(owner_id, id_, "expired") for owner_id, id_ in connection.execute(_EXPIRE, given)]
+        active: dict[int, list[Standing]] = defaultdict(list)
+        for owner_id, *columns in connection.execute(_ACTIVE, given):
+            active[owner_id].append(Standing(*columns))
+        archived = [
+            Change(owner_id, fact.id, "archived")
+            for owner_id, facts in active.items()
+            for fact in beyond_cap(facts, scene.backend.settings.max_active_facts)
+        ]
+        update_rows(connection, FactRow, [{"id": change.fact_id, "state": "archived"} for change in archived])
+        log_changes(connection, expired + archived, "expire")
+        touch_owners(connection, {change.owner_id for change in expired + archived}, "facts")
+        counts.update(facts_expired=len(expired), facts_archived=len(archived))
+        return []
+
+    return write
+
+
+EXPIRE = Step(name="expire", due=_DUE, parameters=_parameters, prepare=_prepare)

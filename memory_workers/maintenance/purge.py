@@ -1,0 +1,133 @@
+"""Deletes for good what was forgotten, and what is older than the operator keeps it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection, text
+
+from memory_workers.facts.revisions import Change
+from memory_workers.facts.store import log_changes
+from memory_workers.forgetting.words import GAP
+from memory_workers.inbox.jobs import Owed
+from memory_workers.maintenance.passes import Result, Scene, Step, Visit, Write, ids_of
+from memory_workers.owners import touch_owners
+
+_ROWS_A_TRANSACTION = 5000
+
+_CUTOFF = "statement_timestamp() - :days * interval '1 day'"
+_PURGE = text("""
+    DELETE FROM forgettings WHERE owner_id = ANY(:owner_ids) AND purge_at <= statement_timestamp() RETURNING owner_id
+""")
+# An import of old chats must be read before it goes.
+_OLD_TURNS = f"""
+    FROM turns t WHERE owner_id {{whose}} AND :days > 0 AND at < {_CUTOFF} AND kind <> 'forgotten'
+    AND id NOT IN (SELECT turn_id FROM inbox WHERE owner_id {{whose}} AND stage <> 'embed' AND turn_id IS NOT NULL)
+"""
+# A turn that has lost a forgotten word keeps its event id too, or a redelivery would bring the word back.
+_CHOOSE_TURNS = text(f"""
+    SELECT id, owner_id, strpos(content, :gap) > 0 OR EXISTS (SELECT FROM claims WHERE turn_id = t.id) AS needed
+    {_OLD_TURNS.format(whose="= ANY(:owner_ids)")} LIMIT :limit
+""")
+_REMOVE_TURNS = text("""
+    WITH vectors AS (DELETE FROM vectors WHERE turn_id = ANY(:blanked)),
+         refusals AS (DELETE FROM refusals WHERE turn_id = ANY(:blanked)),
+         letters AS (DELETE FROM dead_letters WHERE owner_id = ANY(:owner_ids) AND turn_id = ANY(:ids)),
+         deleted AS (DELETE FROM turns WHERE id = ANY(:deleted))
+    UPDATE turns SET kind = 'forgotten', content = '', speaker = NULL, details = NULL WHERE id = ANY(:blanked)
+""")
+_REMOVE_TRACES = text(f"""
+    DELETE FROM traces WHERE id = ANY(ARRAY(
+        SELECT id FROM traces WHERE owner_id = ANY(:owner_ids) AND at < {_CUTOFF} LIMIT :limit
+    ))
+""")
+
+
+def _limit(scene: Scene) -> dict[str, int | None]:
+    """A dry run gets only one transaction in which to count them all."""
+    return {"limit": None if scene.dry_run else _ROWS_A_TRANSACTION}
+
+
+def _forgettings(_: Scene, visits: Sequence[Visit]) -> Write:
+    def write(connection: Connection, counts: Counter[str]) -> list[Owed]:
+        purged = [Change(owner_id, None, "purged") for owner_id in connection.scalars(_PURGE, ids_of(visits))]
+        log_changes(connection, purged, "purge")
+        counts["forgettings_purged"] += len(purged)
+        return []
+
+    return write
+
+
+def _turn_days(scene: Scene) -> dict[str, object]:
+    return {"days": float(scene.backend.settings.keep_turns_days)}
+
+
+def _turns(scene: Scene, visits: Sequence[Visit]) -> Write:
+    def write(connection: Connection, counts: Counter[str]) -> list[Owed]:
+        given = {**_turn_days(scene), **ids_of(visits), **_limit(scene), "gap": GAP}
+        turns = connection.execute(_CHOOSE_TURNS, given).all()
+        ids = {
+            "ids": [turn.id for turn in turns],
+            "blanked": [turn.id for turn in turns if turn.needed],
+            "deleted": [turn.id for turn in turns if not turn.needed],
+        }
+        connection.execute(_REMOVE_TURNS, ids | ids_of(visits))
+        touch_owners(connection, {turn.owner_id for turn in turns}, "rewrite")
+        counts["turns_removed"] += len(turns)
+        return []
+
+    return write
+
+
+def _trace_days(scene: Scene) -> dict[str, object]:
+    """A trace holds its query, which is as good as a turn."""
+    settings = scene.backend.settings
+    return {"days": float(min(settings.keep_traces_days, settings.keep_turns_days or settings.keep_traces_days))}
+
+
+def _traces(scene: Scene, visits: Sequence[Visit]) -> Write:
+    def write(connection: Connection, counts: Counter[str]) -> list[Owed]:
+        given = {**_trace_days(scene), **ids_of(visits), **_limit(scene)}
+        counts["traces_removed"] += connection.execute(_REMOVE_TRACES, given).rowcount
+        return []
+
+    return write
+
+
+def old_records(scene: Scene) -> Iterator[Result]:
+    """Those that need not belong to any user."""
+    settings = scene.backend.settings
+    yield from _remove_old(scene, "dead_letters", "created_at", settings.keep_dead_letters_days)
+    # The latest night's reports are also the claims on it.
+    yield from _remove_old(scene, "reports", "progressed_at", max(settings.keep_reports_days, 2))
+
+
+def _remove_old(scene: Scene, table: str, column: str, days: float) -> Iterator[Result]:
+    old = f"SELECT id FROM {table} WHERE {column} < {_CUTOFF} LIMIT :limit"
+    removal = f"DELETE FROM {table} WHERE id = ANY(ARRAY({old} FOR UPDATE SKIP LOCKED))"
+    while True:
+        with scene.backend.transaction() as connection:
+            rows = connection.execute(text(old if scene.dry_run else removal), {"days": days, **_limit(scene)}).rowcount
+        yield Result(Counter({f"{table}_removed": rows}))
+        if scene.dry_run or rows < _ROWS_A_TRANSACTION:
+            return
+
+
+FORGETTINGS = Step(
+    name="forgettings",
+    due="o.id IN (SELECT owner_id FROM forgettings WHERE purge_at <= statement_timestamp())",
+    prepare=_forgettings,
+)
+TURNS = Step(
+    name="retention",
+    due=f":days > 0 AND EXISTS (SELECT {_OLD_TURNS.format(whose='= o.id')})",
+    parameters=_turn_days,
+    prepare=_turns,
+    in_parts=True,
+)
+TRACES = Step(
+    name="traces",
+    due=f"o.id IN (SELECT owner_id FROM traces WHERE at < {_CUTOFF})",
+    parameters=_trace_days,
+    prepare=_traces,
+    in_parts=True,
+)

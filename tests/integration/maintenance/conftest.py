@@ -1,0 +1,1 @@
+from tests.support.nights import night, start_night  # noqa: F401
