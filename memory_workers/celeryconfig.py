@@ -1,5 +1,6 @@
 """Celery's configuration, for workers and beat."""
 
+from memory_workers.maintenance import schedule
 from memory_workers.queues import broker_configuration
 from memory_workers.settings import Settings
 
@@ -20,4 +21,5 @@ beat_schedule = {
     "sweep": {"task": "memory_workers.sweep", "schedule": 1, "options": {"queue": "ticks", "expires": 5}},
     "resume": {"task": "memory_workers.resume", "schedule": 2, "options": {"queue": "ticks", "expires": 5}},
     "sample": {"task": "memory_workers.sample", "schedule": 10, "options": {"queue": "ticks", "expires": 10}},
+    **schedule.beat_schedule(_settings),
 }

@@ -78,7 +78,7 @@ def announce(backend: Backend, work: Sequence[Owed]) -> None:
 
 
 def wake_stage(backend: Backend, stage: StageName, workers: int = 1) -> None:
-    wake(backend, "rules" if stage == "summary" else stage, "work", stage, workers=workers)
+    wake(backend, stage, "work", stage, workers=workers)
 
 
 def stop_lingering(connection: Connection, owner_ids: Sequence[int] | None = None) -> int:

@@ -23,12 +23,12 @@ def commands(settings: Settings) -> dict[str, tuple[str, ...]]:
     table = {
         "intake": ("memory_workers", "intake"),
         "http": ("memory_workers", "serve"),
-        "rules": _worker("rules,ticks", "solo"),
+        "rules": _worker("rules,ticks" if settings.llm_model else "rules,ticks,summary", "solo"),
         "embed": _worker("embed", "threads", 8 if settings.embedding_base_url else 2),
         "maintenance": _worker("maintenance", "solo"),
     }
     if settings.llm_model:
-        table["model"] = _worker("model", "threads", settings.llm_threads)
+        table["model"] = _worker("model,summary", "threads", settings.llm_threads)
     if settings.step_modules:
         table["runs"] = _worker("runs", "prefork", 2)
     return table | {"beat": (*CELERY, "beat", "--schedule", str(_beat_folder(settings) / "schedule"))}

@@ -65,7 +65,7 @@ _UNIT = re.compile(
         元, 块, 万, 亿, 美元, 日元, 韩元, 港币, 积分, 公里, 字节
     """)
 )
-_ONLY_LINKS = re.compile(rf"""(?:{LINK}|'s|[\s:#=."'*()-])*+""")
+_ONLY_LINKS = re.compile(rf"""(?>(?:{LINK}|'s|[\s:#=."'*()-])*)""")
 _NAMED_AFTER = re.compile(
     rf" ?,? ?(?:is|was|that's|这是|这个是|是|就是) ?(?:my|the|our|我的|我|他的|她的)? ?({CUE.pattern})"
 )

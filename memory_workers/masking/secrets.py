@@ -17,7 +17,7 @@ _VENDOR_KEY = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _PEM_BLOCK = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(?:\s*+(?:[\w+/=\\]{16,}+|[\w+/=\\]++(?=\s*+-----)))*+"
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(?>(?:\s*+(?:[\w+/=\\]{16,}+|[\w+/=\\]++(?=\s*+-----)))*)"
     r"(?:\s*-----END [A-Z ]{1,40}-----)?",
     re.ASCII,
 )
@@ -35,7 +35,7 @@ _IN_A_COMMAND = re.compile(
 )
 _ASSIGNMENT = re.compile(
     r"""(?:(?P<password>passw(?:or)?d|pwd|[_.-]pass|pass(?<![a-z]pass))|key|token|secret)["']?[ ]?(?:=>|[=:])[ ]?
-        (?:"(?P<double>[^"\n]{1,200})"|'(?P<single>[^'\n]{1,200})'|(?P<bare>[!#-%(-~](?:(?![&;][a-z_]+=)[!#-~])*+))""",
+        (?:"(?P<double>[^"\n]{1,200})"|'(?P<single>[^'\n]{1,200})'|(?P<bare>[!#-%(-~](?>(?:(?![&;][a-z_]+=)[!#-~])*)))""",
     re.VERBOSE,
 )
 _SECRET_CUE = re.compile(f"(?P<password>{any_of(CUES['password'])}|pass(?<![a-z]pass)(?= is |:))|{any_of(CUES['key'])}")

@@ -26,7 +26,7 @@ class ServerSettings:
     """Postgres connections that each process keeps."""
     database_timeout_seconds: Duration = 30
     """How long a Postgres statement may take."""
-    redis_timeout_seconds: Duration = 0.4
+    redis_timeout_seconds: Duration = 0.9
     """How long the chat path waits for Redis."""
     log_level: str = "info"
     """debug, info, warning or error."""
