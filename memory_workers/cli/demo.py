@@ -8,9 +8,9 @@ from rich.console import Console
 
 from memory_workers.client import Memory
 from memory_workers.demo.conversations import show_memory
-from memory_workers.demo.tasks import STEP_MODULE, show_resumed_run
 from memory_workers.errors import Unavailable
 from memory_workers.local.supervisor import Supervisor
+from memory_workers.returns_example.story import STEP_MODULE, show_resumed_run
 from memory_workers.settings import Settings
 
 

@@ -14,7 +14,8 @@ from memory_workers.inbox.pauses import read_pause
 from memory_workers.intake.entries import Entry
 from memory_workers.maintenance.reports import last_reports
 from memory_workers.metrics import read_signs_of_life
-from memory_workers.runs.queries import count_waiting
+from memory_workers.runs.queries import count_waiting, longest_unserved
+from memory_workers.settings import PREFIX
 
 _SILENT_FOR_SECONDS = 20
 _SILENCE = {
@@ -59,7 +60,7 @@ def check_health(backend: Backend) -> Health:
     with backend.connect() as connection:
         backlog = {row.stage: row for row in connection.execute(_BACKLOG)}
         dead_letters = count_dead_letters(connection)
-        runs_waiting = count_waiting(connection)
+        runs_waiting, runs_unserved = count_waiting(connection), longest_unserved(connection)
         reports = last_reports(connection)
     stages = {"intake": _intake(backend, now, idle.get("intake"))}
     for name in STAGES:
@@ -71,6 +72,10 @@ def check_health(backend: Backend) -> Health:
             paused=pause.reason if pause else None,
         )
     problems = list(find_problems(stages, idle, backend.settings.stalled_after_seconds))
+    if runs_unserved > backend.settings.stalled_after_seconds:
+        problems.append(
+            f"A task run has waited {runs_unserved:.0f} s. Start a `runs` worker with {PREFIX}STEP_MODULES."
+        )
     return Health(
         healthy=not problems,
         problems=problems,

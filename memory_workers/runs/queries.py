@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select, text
 
 from memory_workers.errors import NotFound
 from memory_workers.facts.queries import has_id
 from memory_workers.models.owners import OwnerRow
 from memory_workers.models.runs import RunEventRow, RunRow, StepRow
 from memory_workers.runs.results import Run, RunEvent, RunStatus, RunStep
+from memory_workers.runs.store import READY
 
 _RUNS = select(
     *(RunRow.id, OwnerRow.user_id, RunRow.goal, RunRow.status, RunRow.waiting_for, RunRow.question, RunRow.error),
@@ -25,6 +26,10 @@ _STEPS = select(
     StepRow.masked_output.label("output"),
 ).order_by(StepRow.position)
 _EVENTS = select(RunEventRow.at, RunEventRow.kind, RunEventRow.step, RunEventRow.detail).order_by(RunEventRow.number)
+_UNSERVED = text(f"""
+    SELECT coalesce(extract(epoch FROM statement_timestamp() - min(due_at)), 0)::float FROM task_runs
+    WHERE {READY} AND NOT EXISTS (SELECT FROM task_runs WHERE due_at IS NOT NULL AND fence IS NOT NULL)
+""")
 
 NO_SUCH_RUN = "No run has this id."
 
@@ -32,6 +37,12 @@ NO_SUCH_RUN = "No run has this id."
 def count_waiting(connection: Connection) -> int:
     """The runs of all tenants that wait for a person."""
     return connection.execute(select(func.count()).where(RunRow.status == "waiting_input")).scalar_one()
+
+
+def longest_unserved(connection: Connection) -> float:
+    """For how many seconds a run has been ready while no worker holds any; 0 if there is none."""
+    seconds: float = connection.execute(_UNSERVED).scalar_one()
+    return seconds
 
 
 def owner_of(connection: Connection, tenant: str, run_id: str) -> int:

@@ -9,6 +9,8 @@ import msgspec
 from sqlalchemy import Connection, text
 
 from memory_workers.backend import Backend
+from memory_workers.forgetting.task_runs import forgotten_since_start, scrub_runs
+from memory_workers.forgetting.words import Scrubber
 from memory_workers.inbox.jobs import Owed, announce, estimate_tokens, owe
 from memory_workers.inbox.leases import LeaseLost
 from memory_workers.logs import log
@@ -92,8 +94,11 @@ def save(connection: Connection, settings: Settings, before: RunState, change: C
     given |= {"due_in": _due_in(change, settings), "steps": as_json(steps), "events": as_json(events)}
     if not connection.execute(_SAVE, given).rowcount:
         raise LeaseLost
+    forgotten = forgotten_since_start(connection, run.owner_id, run.id)
+    if forgotten:
+        scrub_runs(connection, run.owner_id, Scrubber(forgotten), RunRow.id == run.id)
     if run.status != before.status:
-        _keep_episode_true(connection, before, run, now)
+        _keep_episode_true(connection, before, run, now, Scrubber(forgotten))
     return run
 
 
@@ -123,13 +128,15 @@ def _step_row(position: int, step: StepState) -> dict[str, Any]:
     return {"position": position} | {column: getattr(step, column) for column in _STEP_COLUMNS}
 
 
-def _keep_episode_true(connection: Connection, before: RunState, run: RunState, now: datetime) -> None:
+def _keep_episode_true(
+    connection: Connection, before: RunState, run: RunState, now: datetime, scrubber: Scrubber
+) -> None:
     """A run has an episode for as long as it is ended, so a failure that was retried is not recalled as current."""
     which = {"owner_id": run.owner_id, "event_id": f"run:{run.id}"}
     if before.status in ENDED and connection.execute(_DROP_EPISODE, which).rowcount:
         touch_owners(connection, [run.owner_id], "rewrite")
     if run.status in ENDED:
-        content = episode_text(run)
+        content = scrubber.scrub(episode_text(run))
         row = which | {"session_id": "", "kind": "episode", "role": "system", "content": content, "at": now}
         for turn in insert_rows(connection, TurnRow, [row], "ON CONFLICT (owner_id, event_id) DO NOTHING RETURNING id"):
             tokens = estimate_tokens(content)

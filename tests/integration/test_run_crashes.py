@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from memory_workers.demo.tasks import STEP_MODULE, show_resumed_run
+from memory_workers.returns_example.story import STEP_MODULE, show_resumed_run
 from memory_workers.runs.resumer import resume
 from tests.support.system import running_system
 from tests.support.tables import tables_holding
