@@ -42,6 +42,11 @@ class _Shared:
 
         return Recaller(self.backend)
 
+    def close(self) -> None:
+        if "recaller" in vars(self):
+            self.recaller.close()
+        self.backend.close()
+
 
 class Memory:
     """One tenant's long-term memory. Make one for the process; it is safe to share between threads."""
@@ -60,7 +65,7 @@ class Memory:
         return other
 
     def close(self) -> None:
-        self.backend.close()
+        self._shared.close()
 
     def __enter__(self) -> Self:
         return self
