@@ -13,6 +13,7 @@ from memory_workers.addresses import database_url, redis_url
 from memory_workers.broker import open_broker
 from memory_workers.database import migrate
 from memory_workers.errors import Unavailable
+from memory_workers.local.first_key import prepare_sign_in
 from memory_workers.local.http_port import choose_http_port, http_accepts, http_url
 from memory_workers.local.keeper import Keeper
 from memory_workers.local.process import stop_together, wait_until
@@ -48,6 +49,7 @@ class Supervisor:
             stack.callback(self._redis.connection_pool.disconnect)
             self._prepare_redis()
             migrate(self.settings)
+            self._sign_in = prepare_sign_in(self.settings, self.servers.home)
             self.services = {name: Service(name, self.settings, self._log_file) for name in commands(self.settings)}
             self._began = time.time()
             self._watcher.start()
@@ -69,6 +71,7 @@ class Supervisor:
         for name in ("postgres", "redis"):
             lines[name] = f"embedded, port {embedded[name].port}" if name in embedded else "your own"
         lines["http"] = http_url(settings)
+        lines["console"] = f"{http_url(settings)}/ ({self._sign_in})"
         extraction = f"rules and {settings.llm_model}" if settings.llm_model else "rules alone; no chat model is set"
         lines |= {"extraction": extraction, "processes": ", ".join(self.services)}
         if os.geteuid() == 0:
