@@ -20,6 +20,7 @@ _COUNTERS = {
     "jobs": ("Turns and facts that a stage has finished.", ["stage"]),
     "batches": ("Attempts at a batch.", ["stage", "outcome"]),
     "claims": ("Statements read in turns: kept, or refused for a reason.", ["extractor", "outcome"]),
+    "runs": ("What has happened to task runs.", ["event"]),
 }
 
 

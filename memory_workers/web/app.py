@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 from memory_workers.client import Memory
 from memory_workers.web import api, console
 from memory_workers.web.edge import Edge
+from memory_workers.web.figures import Figures
 from memory_workers.web.keyring import Keyring
 from memory_workers.web.problems import failure_of
-from memory_workers.web.pulse import Pulse
 
 
 def create_app(memory: Memory) -> FastAPI:
@@ -25,7 +25,7 @@ def create_app(memory: Memory) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         with memory, keyring.watching_for_revocations():
-            yield {"memory": memory, "keyring": keyring, "pulse": Pulse(memory.backend)}
+            yield {"memory": memory, "keyring": keyring, "figures": Figures(memory.backend)}
 
     app = FastAPI(
         title="memory-workers",

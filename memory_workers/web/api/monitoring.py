@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.concurrency import run_in_threadpool
 
@@ -26,7 +25,7 @@ class Probed:
 async def healthz(request: Request, response: Response) -> Probed:
     """200 while work is being served; 503 when a server is away or the backlog stands still."""
     try:
-        healthy = (await request.state.pulse.read()).healthy
+        healthy = (await request.state.figures.health()).healthy
     except MemoryWorkersError:
         healthy = False
     response.status_code = 200 if healthy else 503
@@ -41,16 +40,16 @@ async def livez() -> None:
 @router.get("/v1/status")
 async def status(_: Monitor, request: Request) -> Health:
     """What `memory-workers status` shows. It covers the whole pool, so it needs a `monitor` or `operator` key."""
-    health: Health = await request.state.pulse.read()
+    health: Health = await request.state.figures.health()
     return health
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def metrics(key: AnyKey, request: Request) -> Response:
     """For Prometheus: the pool's metrics with a `monitor` or `operator` key, and with any other, its tenant's."""
     backend = request.state.memory.backend
     try:
-        health = await request.state.pulse.read()
+        health = await request.state.figures.health()
         if key.may("monitor"):
             exposed = await run_in_threadpool(exposition.pool_metrics, backend, health)
         else:

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from starlette.concurrency import run_in_threadpool
 
-from memory_workers.maintenance.reports import last_reports, usage_rate
+from memory_workers.maintenance.reports import last_reports
 from memory_workers.operations.health import Health
 from memory_workers.operations.overview import SAMPLE_SECONDS, condense, read_samples, spend_within
 from memory_workers.web.console.charts import draw
@@ -23,17 +23,18 @@ _POINTS = 120
 async def overview(visit: Viewer, hours: Annotated[int, Query(ge=1, le=24)] = 1) -> Response:
     if not visit.key.may("operate"):
         return visit.go_to("users", lang=visit.request.query_params.get("lang"))
-    return await run_in_threadpool(_page, visit, await visit.request.state.pulse.read(), hours)
+    figures = visit.request.state.figures
+    return await run_in_threadpool(_page, visit, await figures.health(), await figures.usage_rate(), hours)
 
 
-def _page(visit: Visit, health: Health, hours: int) -> Response:
+def _page(visit: Visit, health: Health, usage: float | None, hours: int) -> Response:
     backend, end = visit.memory.backend, time.time()
     start = end - hours * 3600
     samples = [one for one in read_samples(backend.redis) if one.at >= start - SAMPLE_SECONDS]
     points = condense(samples, start, (end - start) / _POINTS, _POINTS)
     (last_minute,) = condense(samples[-20:], end - 60, 60, 1)
     with backend.connect() as connection:
-        reports, usage = last_reports(connection), usage_rate(connection)
+        reports = last_reports(connection)
     return render(
         visit.request,
         "overview",
