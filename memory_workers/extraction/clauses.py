@@ -179,7 +179,7 @@ def _mood(head: Head, text: str, asked: bool, previous: Clause | None) -> Mood:
         return "question"
     if words("venting").match(predicate):
         return "venting"
-    if "standing" not in head.marks and ("future" in head.marks or words("future_time").search(text)):
+    if "future" in head.marks or ("standing" not in head.marks and words("future_time").search(text)):
         return "plan"
     if "past" in head.marks or words("past_time").search(text):
         return "past"

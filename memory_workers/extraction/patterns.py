@@ -16,7 +16,7 @@ PATTERN_FIELDS = ("says", "becomes", "ends", "denies", "orders", "mentions")
 
 _NOUN_PATTERNS = {
     "says": (
-        "{my} [{present}] NOUN{is}{value}",
+        "[{my}] [{present}] NOUN{is}{value}",
         "[{present}][的]NOUN[ ]{zh_is}{value}",
     ),
     "becomes": (
@@ -26,7 +26,7 @@ _NOUN_PATTERNS = {
     ),
     "orders": ("(change|update|set|correct) {my} NOUN to {value}",),
 }
-_CODE_MENTION = "NOUN{code_link}{known}"
+_CODE_MENTION = "NOUN{code_link}(?=[a-z0-9]){known}"
 
 
 class Place(NamedTuple):
@@ -47,7 +47,7 @@ class Pattern:
         self._phrase = fold_phrase(phrase)
         self._slot_names = slot_names
 
-    @property
+    @cached_property
     def regex(self) -> re.Pattern[str]:
         return self._compiled[0]
 

@@ -51,6 +51,8 @@ class Slot(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     """Takes any short phrase, and not only what `values` and `looks` describe."""
     proper: bool = False
     """Values are proper names, so everyday words are none."""
+    wordy: bool = False
+    """Values may be whole phrases, such as "working from home"."""
     needs_subject: bool = False
     values: Texts = ()
     looks: Texts = ()
@@ -98,7 +100,7 @@ class Slot(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     @cached_property
     def _known(self) -> list[Phrases]:
         spellings = [re.sub(r"[+*?()\[\]{}]", r"\\\g<0>", part) for value in self.values for part in value.split("|")]
-        return [Phrases(phrases) for phrases in (spellings, self.looks) if phrases]
+        return [Phrases(phrases) for phrases in (spellings, *([look] for look in self.looks)) if phrases]
 
     @cached_property
     def phrases(self) -> dict[str, Phrases]:

@@ -122,7 +122,12 @@ def _with_list(
     result = (clause, findings, 0)
     for count, item in enumerate(following, 1):
         values = _bare_values(item, [slot]) if item.sentence == clause.sentence and item.head.who == "unsaid" else []
-        if not values or item.mood == "question" or not item.head.marks <= {"filler"}:
+        if (
+            not values
+            or words("inner").search(last.value.lower())
+            or item.mood == "question"
+            or not item.head.marks <= {"filler"}
+        ):
             break
         shift = item.start - clause.start
         items += [last._replace(value=v.value, span=(v.span[0] + shift, v.span[1] + shift)) for v in values]

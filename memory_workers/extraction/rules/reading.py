@@ -69,7 +69,11 @@ def _claims(
 ) -> Iterator[Claim]:
     for finding in findings:
         slot = slots[finding.slot]
-        if slot.narrower and not finding.wording and slots[slot.narrower].knows(fold(finding.value)):
+        if (
+            slot.narrower
+            and not finding.wording
+            and slots[slot.narrower].knows(fold(finding.value).removeprefix("to "))
+        ):
             slot = slots[slot.narrower]
         claim = _claim(clause, finding, _quote(clause, finding, findings), slot, turn.speaker or USER)
         reason = _refusal(clause, finding, slot) or ("" if fits(claim.text) else "too_long")
@@ -128,7 +132,9 @@ def _refusal(clause: Clause, finding: Finding, slot: Slot) -> str:
     if finding.field == "answer" or finding.action == "retract":
         return ""
     unowned = slot.needs_subject and clause.who != "speaker" and not words("own_voice").match(clause.folded)
-    return "no_subject" if clause.who == "thing" or unowned else ""
+    # Whatever the clause before was about, an order number or a phone model is still the speaker's.
+    of_a_thing = clause.who == "thing" and (clause.head.who == "thing" or slot.open or slot.kind != "business")
+    return "no_subject" if of_a_thing or unowned else ""
 
 
 def _is_choice(claim: Claim, clause: Clause, before: Sequence[Turn]) -> bool:

@@ -66,7 +66,8 @@ def findings_in(clause: Clause, slots: Slots, earlier_verb: str = "") -> list[Fi
 
 def _next_predicate(clause: Clause, start: int, still_negated: bool) -> _Predicate | None:
     head = read_head(clause.folded[start:])
-    if not head.marks <= _SAME_MOOD:
+    # In "I avoid small pets like hamsters", "like" is no verb.
+    if not head.marks <= _SAME_MOOD or clause.folded.startswith("like ", start):
         return None
     return _Predicate(start + head.end, head.verb, still_negated or "negation" in head.marks)
 

@@ -11,10 +11,12 @@ from memory_workers.text import HAN
 Span = tuple[int, int]
 
 _PADDING = re.compile(r"[\s\"'“”「」『』`*:]*")
-_WORDS = re.compile(r"(?:[\w&+#·《》]|(?<=\w)[-'./](?=\w)|(?<=st)\.| (?=[\w&])){1,80}")
+_WORDS = re.compile(r"(?:[\w&+#·《》]|(?<=\w)[-'./](?=\w)|(?<=st)\.| (?=[\w&])){1,160}")
 _HAN = re.compile(f"[{HAN}]")
 _MOST_ITEMS = 12
-_MOST_WORDS = {True: 5, False: 7}
+_MOST_PREFIXES = 4
+_MOST_WORDS_OF_A_NAME = 5
+_MOST_WORDS = 14
 _MOST_CHARACTERS = 12
 
 
@@ -48,17 +50,21 @@ def skip_padding(text: str, position: int) -> int:
 
 def _item(slot: Slot, text: str, typed: str, position: int, known_only: bool) -> Span | None:
     starts = [skip_padding(text, position)]
-    while len(starts) < 5 and (prefix := slot.phrases["prefixes"].match(text, starts[-1])):
+    while len(starts) <= _MOST_PREFIXES and (prefix := slot.phrases["prefixes"].match(text, starts[-1])):
         starts.append(skip_padding(text, prefix.end()))
     starts = [start for start in starts if start < len(text)]
+    if not starts:
+        return None
+    if slot.wordy and not known_only and (phrase := _phrase(slot, text, typed, starts[-1])):
+        return starts[0], phrase[1]
     for start in reversed(starts):
         for end in slot.known_ends(text, start):
             if _ends_here(slot, text, end) and not slot.phrases["never"].search(text[start:end]):
-                return start, end
-    if not starts or not slot.open or (known_only and not slot.proper):
+                return starts[0] if slot.wordy else start, end
+    if slot.wordy or not slot.open or (known_only and not slot.proper):
         return None
-    span = _phrase(slot, text, typed, starts[-1])
-    return span if span and (not known_only or _capitalised(typed[span[0] : span[1]], typed)) else None
+    phrase = _phrase(slot, text, typed, starts[-1])
+    return phrase if phrase and (not known_only or _capitalised(typed[slice(*phrase)], typed)) else None
 
 
 def _ends_here(slot: Slot, text: str, position: int) -> bool:
@@ -76,50 +82,55 @@ def _phrase(slot: Slot, text: str, typed: str, start: int) -> Span | None:
     run = _WORDS.match(text, start)
     if run is None:
         return None
-    end = _stop(slot, text[: run.end()], typed, start)
+    limit = _item_end(slot, text[: run.end()], start)
+    stops = words("stop").regex_for(text).finditer(text, start, limit)
+    end = next((stop.start() for stop in stops if not _runs_through(slot, stop, typed, start)), limit)
     value = text[start:end].rstrip()
-    characters = len(_HAN.findall(value))
-    if not value or len(value.split()) > _MOST_WORDS[slot.proper] or characters > _MOST_CHARACTERS:
+    if not 0 < len(value.split()) <= (_MOST_WORDS if slot.wordy else _MOST_WORDS_OF_A_NAME):
         return None
-    if slot.needs_subject and _is_cut_short(value, text, end):
+    if len(_HAN.findall(value)) > _MOST_CHARACTERS or slot.phrases["never"].search(value):
         return None
-    if slot.phrases["never"].search(value) or (slot.proper and _is_everyday(value, typed[start:end], characters)):
-        return None
-    return start, start + len(value)
+    unfit = _is_everyday(value, typed[start:end], start) if slot.proper else _is_fragment(value, text, end)
+    return None if unfit else (start, start + len(value))
 
 
-def _stop(slot: Slot, text: str, typed: str, start: int) -> int:
-    runs_on = slot.needs_subject
-    joiner = words("and").search(text, start + 1) if not slot.single else None
-    limit = joiner.start() if joiner else len(text)
-    for stop in words("stop").regex_for(text).finditer(text, start, limit):
-        in_name = slot.proper and typed[stop.start()].isupper() and stop[0] not in ("i", "im") and not typed.isupper()
-        in_word = stop.start() > start and text[stop.start() - 1] in "-'"
-        joins_name = slot.proper and stop[0] == "and" and _is_firm(slot, typed[stop.end() :])
-        inner = (
-            runs_on and words("inner").fullmatch(stop[0]) and not words("vague").match(text[stop.end() + 1 :] or "it")
+def _item_end(slot: Slot, text: str, start: int) -> int:
+    """The "and" that parts two values. In "loud and crowded bars" or "cars with cameras and sensors" none does."""
+    joiner = None if slot.single else words("and").search(text, start + 1)
+    if joiner is None:
+        return len(text)
+    first, second = text[start : joiner.start()].rstrip(), text[joiner.end() :].lstrip()
+    shares_a_noun = words("adjective").fullmatch(first) or (" " in first and words("broad_noun").match(second))
+    return len(text) if slot.wordy and (shares_a_noun or words("inner").search(first, 1)) else joiner.start()
+
+
+def _runs_through(slot: Slot, stop: re.Match[str], typed: str, start: int) -> bool:
+    text, word = stop.string, stop[0]
+    if stop.start() > start and (text[stop.start() - 1] in "-'" or text.startswith("-", stop.end())):
+        return True
+    if slot.proper:
+        capital = typed[stop.start()].isupper() and word not in ("i", "im") and not typed.isupper()
+        return capital or (
+            word == "and" and slot.kind == "business" and typed[stop.end() + 1 : stop.end() + 2].isupper()
         )
-        if not (in_name or in_word or joins_name or inner):
-            return stop.start()
-    return limit
+    following = text[stop.end() + 1 :]
+    joins = words("inner").fullmatch(word) or word in ("and", "or")
+    return bool(slot.wordy and joins and following and not words("ends_phrase").match(following))
 
 
-def _is_cut_short(value: str, text: str, end: int) -> bool:
+def _is_fragment(value: str, text: str, end: int) -> bool:
     """ "Making" is not what "I love making my own bread" is about."""
-    goes_on = words("goes_on").match(text, end)
-    return bool(words("preposition").match(value) or (goes_on and words("action").match(value)))
+    if words("fragment").search(value) or words("relative_clause").match(text, end):
+        return True
+    return bool(words("goes_on").match(text, end) and words("needs_more").search(value))
 
 
-def _is_firm(slot: Slot, rest: str) -> bool:
-    """ "Marks and Spencer" goes on; "Leeds and I ..." was cut into clauses before."""
-    return "name" not in slot.nouns and rest[1:2].isupper()
-
-
-def _is_everyday(value: str, typed: str, characters: int) -> bool:
-    if characters:
+def _is_everyday(value: str, typed: str, start: int) -> bool:
+    """A capital letter in the middle of a clause makes a name even of "Will"."""
+    if _HAN.search(value):
         return bool(words("everyday").search(value))
     first = words("everyday").match(value)
-    return first is not None and not (typed[0].isupper() and first.end() < len(value) and typed.istitle())
+    return first is not None and not (typed.istitle() and (start > 0 or first.end() < len(value)))
 
 
 def _capitalised(value: str, clause: str) -> bool:
