@@ -175,16 +175,18 @@ def _mood(head: Head, text: str, asked: bool, previous: Clause | None) -> Mood:
         return "memory_echo"
     if "condition" in head.marks or words("wishful").search(text) or _continues(previous, "hypothetical", head, text):
         return "hypothetical"
+    if words("reported").search(text, head.end) or _continues(previous, "quoted", head, text):
+        return "quoted"
     if "polite" not in head.marks and (asked or _is_question(head, text)):
         return "question"
-    if words("venting").match(predicate):
-        return "venting"
     if "future" in head.marks or ("standing" not in head.marks and words("future_time").search(text)):
         return "plan"
     if "past" in head.marks or words("past_time").search(text):
         return "past"
     if "today" in head.marks or words("today_time").search(text) or words("passing").match(predicate):
         return "today_only"
+    if words("venting").match(predicate):
+        return "venting"
     carried: tuple[Mood, ...] = ("plan", "past", "today_only")
     return next((mood for mood in carried if _continues(previous, mood, head, text)), "statement")
 
@@ -199,10 +201,10 @@ def _continues(previous: Clause | None, mood: Mood, head: Head, text: str) -> bo
     """Whether the mood of the clause before, in the same sentence, holds for this one too."""
     if previous is None or previous.mood != mood or words("turns_to_now").search(text[: head.end + 12]):
         return False
-    if mood == "hypothetical":
+    if mood in ("hypothetical", "quoted"):
         return not words("aside").search(previous.folded[:_LONGEST_READ])
     if previous.head.end >= len(previous.folded) or words("sets_time").match(previous.folded):
         return True
     earlier = previous.folded[:_LONGEST_READ]
-    marked = not previous.head.marks.isdisjoint(("past", "future")) or words("travelling").search(earlier)
+    marked = not previous.head.marks.isdisjoint(("past", "future", "today")) or words("travelling").search(earlier)
     return head.who == "unsaid" and not head.verb and bool(marked)

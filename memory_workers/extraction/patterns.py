@@ -17,6 +17,7 @@ PATTERN_FIELDS = ("says", "becomes", "ends", "denies", "orders", "mentions")
 _NOUN_PATTERNS = {
     "says": (
         "[{my}] [{present}] NOUN{is}{value}",
+        "[{my}] [{present}] NOUN{short_is}{known}",
         "[{present}][的]NOUN[ ]{zh_is}{value}",
     ),
     "becomes": (
@@ -26,7 +27,7 @@ _NOUN_PATTERNS = {
     ),
     "orders": ("(change|update|set|correct) {my} NOUN to {value}",),
 }
-_CODE_MENTION = "NOUN{code_link}(?=[a-z0-9]){known}"
+_CODE_MENTION = "NOUN{code_link}(?=\\w){known}"
 
 
 class Place(NamedTuple):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memory_workers.extraction.rules import read_turn
 from memory_workers.extraction.slots import load_slots
-from memory_workers.facts.fold import Said, fold
+from memory_workers.facts.fold import Said, fold, names
 from memory_workers.masking import Masker
 from memory_workers.settings.masking import MaskingSettings
 from memory_workers.text import clean
@@ -80,4 +80,4 @@ def faults_of(case):
 
 def _is_about(claim, topic, slots):
     in_slot = claim.slot in topic.slots or (topic.value and not topic.slots)
-    return in_slot and (not topic.value or slots[claim.slot].key_of(topic.value) == claim.key)
+    return in_slot and (not topic.value or names(slots[claim.slot].key_of(topic.value), claim.key))

@@ -34,7 +34,7 @@ def findings_in_context(
             yield clause, []
             continue
         if len(clause.folded) <= _LONGEST_ANSWER and words("correction").search(clause.folded):
-            mistaken = said or _last_said(before, slots)
+            mistaken = said or last_said(before, slots)
         findings = (
             findings_in(clause, slots, verb if clause.who == "speaker" and clause.head.who == "unsaid" else "")
             or _bare_values(clause, asked)
@@ -74,7 +74,7 @@ def _still_asked(asked: list[Slot], clause: Clause, findings: list[Finding], tur
     """A question stays open past "sure" and the like. A form's "City:" asks one of its own."""
     rest = clause.folded[clause.head.end :]
     if not findings and turn.content.startswith((":", "："), clause.end) and len(rest) < _LONGEST_ANSWER:
-        return [slots[name] for name in slots.called(rest.removeprefix("my "))]
+        return [slots[name] for name in slots.called(rest.removeprefix("my ").removeprefix("的"))]
     if not findings and (not rest or words("pleasantry").fullmatch(rest) or words("yes").fullmatch(clause.folded)):
         return asked
     answered = {finding.slot for finding in findings}
@@ -95,7 +95,8 @@ def _slots_changing(clause: Clause, findings: list[Finding], slots: Slots) -> li
     ]
 
 
-def _last_said(before: Sequence[Turn], slots: Slots) -> list[Finding]:
+def last_said(before: Sequence[Turn], slots: Slots) -> list[Finding]:
+    """What the user stated in their previous turn."""
     earlier = [turn for turn in before if turn.role == "user" and len(turn.content) <= _LOOK_BACK]
     clauses = clauses_of(earlier[-1]) if earlier else []
     own = [clause for clause in clauses if not clause.refusal and clause.who != "person"]

@@ -38,6 +38,11 @@ def topics_to_forget(clause: Clause, slots: Slots) -> list[Topic]:
     return [replace(topic, subject=clause.subject) for topic in _topics(wanted, slots)] if wanted else []
 
 
+def takes_back(clause: Clause) -> bool:
+    """ "Don't save that" means what was said last. "Forget it" and "forget that" only change the subject."""
+    return clause.mood != "hypothetical" and bool(words("taking_back").match(clause.folded))
+
+
 def _asks(clause: Clause) -> bool:
     """In 忘掉我住在哪里, the question word belongs to the topic."""
     return clause.mood == "question" and (clause.folded.isascii() or bool(words("doubt").search(clause.folded)))
@@ -59,10 +64,13 @@ def _object(clause: Clause) -> str:
     verb = words("forget_after").search(text, head.end)
     if verb is None or _trim(text[verb.end() :]):
         return ""
-    if fronted := words("object_first").match(text, head.end):
-        return text[fronted.end() : verb.start()] if ordering else ""
-    owner = "我的" if head.who == "speaker" else ""
-    return owner + text[head.end : verb.start()] if words("command").search(text, verb.start()) else ""
+    fronted = words("object_first").match(text, head.end)
+    if not (ordering if fronted else words("command").search(text, verb.start())):
+        return ""
+    wanted = text[fronted.end() if fronted else head.end : verb.start()]
+    # With such a verb "my" goes without saying; 忘了 alone may be the speaker's own lapse.
+    mine = head.who == "speaker" or words("of_the_mind").search(verb[0])
+    return f"我的{wanted}" if mine and "我" not in wanted else wanted
 
 
 def _topics(text: str, slots: Slots, owned: bool = False) -> list[Topic]:
@@ -102,6 +110,8 @@ def _named(text: str, slots: Slots, owned: bool) -> list[Topic]:
             called = slots.called(name) or (("job", "employer") if words("work").fullmatch(name) else ())
             if labels or called:
                 return [Topic(slots=called, labels=labels)]
+            if kin := tuple(slot.name for slot in slots.values() if slot.key == "companion" and slot.knows(name)):
+                return [Topic(slots=kin, value=name)]
     return []
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from memory_workers.extraction.claims import USER, Claim, Reading, Refusal
+from memory_workers.extraction.claims import USER, Claim, Reading, Refusal, Topic
 from memory_workers.extraction.clauses import Clause, clauses_of
 from memory_workers.extraction.phrases import words
-from memory_workers.extraction.rules.answers import findings_in_context
-from memory_workers.extraction.rules.forgetting import topics_to_forget
+from memory_workers.extraction.rules.answers import findings_in_context, last_said
+from memory_workers.extraction.rules.forgetting import takes_back, topics_to_forget
 from memory_workers.extraction.rules.remembering import fits, notes_of, requests_by_clause
 from memory_workers.extraction.rules.statements import Finding
 from memory_workers.extraction.slots import NOTE, Slot, Slots, word_statement
@@ -22,6 +22,7 @@ _LONGEST_QUOTE = 200
 _ALSO_HOLDS = {
     "becomes": ("past", "today_only"),
     "ends": ("past", "today_only"),
+    "answer": ("plan",),
     "orders": ("plan", "today_only"),
     "mentions": ("question", "plan", "today_only", "venting"),
 }
@@ -41,6 +42,10 @@ def read_turn(turn: Turn, before: Sequence[Turn], slots: Slots) -> Reading:
         if clause.borrowed:
             if clause.start not in requests and words("speech").search(clause.folded[:_LONGEST_QUOTE]):
                 reading.refusals.append(Refusal(quote=clause.text[:_LONGEST_QUOTE], reason=clause.mood))
+        elif takes_back(clause):
+            meant = reading.claims or last_said(before, slots)
+            reading.forget += [Topic(subject=clause.subject, slots=(said.slot,), value=said.value) for said in meant]
+            reading.claims = []
         elif topics := topics_to_forget(clause, slots):
             reading.forget += topics
             taken.append(clause)
@@ -129,7 +134,7 @@ def _refusal(clause: Clause, finding: Finding, slot: Slot) -> str:
         )
     if clause.who == "person":
         return "other_person"
-    if finding.field == "answer" or finding.action == "retract":
+    if finding.field == "answer" or slot.key == "code" or (finding.action == "retract" and clause.head.who != "thing"):
         return ""
     unowned = slot.needs_subject and clause.who != "speaker" and not words("own_voice").match(clause.folded)
     # Whatever the clause before was about, an order number or a phone model is still the speaker's.

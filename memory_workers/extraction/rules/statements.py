@@ -55,20 +55,24 @@ def findings_in(clause: Clause, slots: Slots, earlier_verb: str = "") -> list[Fi
         if step is None:
             break
         found += step[0]
-        link = words("link").match(clause.folded, skip_padding(clause.folded, step[1]))
-        implied = "have " if link and link[0] == "with" else head.verb or implied
-        start = max(link.end() if link else step[1], predicate.start + 1)
-        predicate = _next_predicate(clause, start, predicate.negated and link is not None and link[0] in ("or", "nor"))
+        predicate, implied = _next_predicate(clause, predicate, step[1]), head.verb or implied
     taken = {finding.slot for finding in found if slots[finding.slot].single}
     spans = {finding.span for finding in found}
     return found + [f for f in _mentions(clause, slots) if f.slot not in taken and f.span not in spans]
 
 
-def _next_predicate(clause: Clause, start: int, still_negated: bool) -> _Predicate | None:
+def _next_predicate(clause: Clause, last: _Predicate, end: int) -> _Predicate | None:
+    link = words("link").match(clause.folded, skip_padding(clause.folded, end))
+    start = skip_padding(clause.folded, max(link.end() if link else end, last.start + 1))
+    if link and link[0] == "with":
+        return _Predicate(start, "have ", last.negated)
     head = read_head(clause.folded[start:])
+    if head.who == "person":
+        return _Predicate(start, "", last.negated)
     # In "I avoid small pets like hamsters", "like" is no verb.
-    if not head.marks <= _SAME_MOOD or clause.folded.startswith("like ", start):
+    if not head.marks <= _SAME_MOOD or (not link and clause.folded.startswith("like ", start)):
         return None
+    still_negated = last.negated and link is not None and link[0] in ("or", "nor")
     return _Predicate(start + head.end, head.verb, still_negated or "negation" in head.marks)
 
 

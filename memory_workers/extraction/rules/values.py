@@ -11,7 +11,7 @@ from memory_workers.text import HAN
 Span = tuple[int, int]
 
 _PADDING = re.compile(r"[\s\"'“”「」『』`*:]*")
-_WORDS = re.compile(r"(?:[\w&+#·《》]|(?<=\w)[-'./](?=\w)|(?<=st)\.| (?=[\w&])){1,160}")
+_WORDS = re.compile(r"(?:[\w&+#·《》]|(?<=\w)[-'./](?=\w)|(?<=\b(?:st|dr|mr|ms))\.| (?=[\w&])){1,160}")
 _HAN = re.compile(f"[{HAN}]")
 _MOST_ITEMS = 12
 _MOST_PREFIXES = 4
@@ -69,6 +69,8 @@ def _item(slot: Slot, text: str, typed: str, position: int, known_only: bool) ->
 
 def _ends_here(slot: Slot, text: str, position: int) -> bool:
     after = skip_padding(text, position)
+    if slot.key in ("code", "model", "date"):
+        return not words("accessory").match(text, after)
     return (
         after == len(text)
         or not text[after].isalnum()
@@ -129,7 +131,7 @@ def _is_everyday(value: str, typed: str, start: int) -> bool:
     """A capital letter in the middle of a clause makes a name even of "Will"."""
     if _HAN.search(value):
         return bool(words("everyday").search(value))
-    first = words("everyday").match(value)
+    first = words("everyday").match(value) or words("participle").fullmatch(typed)
     return first is not None and not (typed.istitle() and (start > 0 or first.end() < len(value)))
 
 
