@@ -17,7 +17,8 @@ Mood = Literal["statement", "question", "hypothetical", "plan", "past", "today_o
 _SENTENCE = re.compile(
     r"""(?: [^.!?。;\n]++
           | (?<=\w)\.(?=[a-z0-9])(?!i\ |im\ |i'|my\ )  # node.js, 3.5
-          | (?<=\b(?:st|mr|ms|dr))\. | (?<=\bno)\.(?=\ ?[a-z-]{0,4}\d) | (?<=\ )\.(?=net)
+          | (?<=\b(?:st|mr|ms|dr))\. | (?<=\be\.g)\.
+          | (?<=\bno)\.(?=\ ?[a-z-]{0,4}\d) | (?<=\ )\.(?=net)
         )++ [.!?。;\n]*""",
     re.VERBOSE,
 )
@@ -74,7 +75,7 @@ class Clause:
 
 def clauses_of(turn: Turn, before: Sequence[Turn] = ()) -> list[Clause]:
     """The clauses of a turn, in order. A quoted or pasted passage is one clause."""
-    folded = fold(turn.content)
+    folded = fold(turn.content).replace("\r", " ")
     speaker = turn.speaker or USER
     clauses: list[Clause] = []
     position = 0

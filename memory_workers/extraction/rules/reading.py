@@ -146,8 +146,8 @@ def _is_choice(claim: Claim, clause: Clause, before: Sequence[Turn]) -> bool:
     """ "I prefer Delta", said while booking, may hold for this booking only."""
     if claim.slot not in ("likes", "hobbies") or not words("choosing").match(clause.folded, clause.head.end):
         return False
-    said = " ".join(turn.content[-_LONGEST_QUOTE:] for turn in before) + " " + clause.text
-    return bool(words("booking").search(fold(said))) and not words("habit").search(clause.folded)
+    offer = fold(before[-1].content[-_LONGEST_QUOTE:]) if before and before[-1].role == "assistant" else ""
+    return bool(words("booking").search(offer)) and not words("habit").search(f"{offer} {clause.folded}")
 
 
 def _excluded(claim: Claim, slot: Slot, slots: Slots) -> Iterator[Claim]:

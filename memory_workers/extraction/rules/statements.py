@@ -103,16 +103,11 @@ def _matches(clause: Clause, field: str, predicate: _Predicate, slots: Slots) ->
     for pattern in slots.patterns_for(field, text):
         match = pattern.regex.match(text, start)
         step = match and _read_match(clause, field, pattern, match, len(predicate.verb), slots)
-        # With no "I'm" before it, a bare word or number is no name and no age.
-        if (
-            step
-            and predicate.verb_implied
-            and predicate.verb == "am "
-            and step[0][0].span == (start, step[1])
-            and not slots[pattern.slot].values
-        ):
+        if not step:
             continue
-        if step:
+        # With no "I'm" before it, a bare word or number is no name and no age.
+        bare = predicate.verb_implied and predicate.verb == "am " and step[0][0].span == (start, step[1])
+        if not bare or slots[pattern.slot].values:
             yield step
 
 
@@ -121,8 +116,9 @@ def _mentions(clause: Clause, slots: Slots) -> Iterator[Finding]:
     seen: set[Span] = set()
     for pattern in slots.patterns_for("mentions", clause.folded):
         position = 0
-        while match := pattern.regex.search(clause.folded, position):
-            findings, position = _read_match(clause, "mentions", pattern, match, 0, slots) or ([], match.start() + 1)
+        while position < len(clause.folded) and (match := pattern.regex.search(clause.folded, position)):
+            findings, end = _read_match(clause, "mentions", pattern, match, 0, slots) or ([], 0)
+            position = max(end, match.start() + 1)
             yield from (finding for finding in findings if finding.span not in seen)
             seen.update(finding.span for finding in findings)
 
@@ -138,7 +134,7 @@ def _read_match(
 
     end = match.end() - shift
     wording = (
-        pattern.wording.replace("{sort}", typed(within("sort"))) if "{sort}" in pattern.wording else pattern.wording
+        pattern.wording.replace("{sort}", typed(within("sort"))) if "sort" in match.re.groupindex else pattern.wording
     )
     if not pattern.places:
         return [Finding(pattern.slot, field, pattern.fixed, within(0), wording=wording)], end
