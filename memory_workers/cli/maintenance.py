@@ -72,7 +72,7 @@ def _run(scene: Scene, job: Job, as_json: bool) -> None:
     else:
         click.echo(f"{job.name}{' (dry run)' * scene.dry_run}: {_counted(report) or 'nothing to do'}.")
     if report.error:
-        raise click.ClickException(f"Not all was done. {report.error}")
+        click.echo(f"Some work is left for the next run: {report.error}", err=True)
 
 
 def _counted(report: Report) -> str:

@@ -19,8 +19,9 @@ _LONGEST_LINE = 20_000_000
 @pass_memory
 def export(memory: Memory, user: str | None, output: IO[bytes]) -> None:
     """Write the memory of USER, or of the whole tenant, as JSON Lines: events, facts and their history."""
-    records = export_memory(memory.backend, memory.tenant, user)
-    output.writelines(msgspec.json.encode(record) + b"\n" for record in records)
+    for record in export_memory(memory.backend, memory.tenant, user):
+        output.write(msgspec.json.encode(record) + b"\n")
+    output.flush()  # creates the file even for a tenant with no users
 
 
 @click.command("import")

@@ -10,7 +10,7 @@ from memory_workers.extraction.slots import load_slots
 from memory_workers.facts.store import Touched, refold
 from memory_workers.inbox.jobs import Owed
 from memory_workers.maintenance.passes import CHANGED, NEW_TURNS, Result, Scene, Step, Visit, Write, ids_of
-from memory_workers.maintenance.unmasked import find_unmasked, mask_stored
+from memory_workers.maintenance.unmasked import doubtful_turns, mask_stored
 from memory_workers.owners import touch_owners
 
 _FAULTS = text("""
@@ -83,11 +83,11 @@ def _facts(scene: Scene, visits: Sequence[Visit]) -> Write:
 
 
 def _masking(scene: Scene, visits: Sequence[Visit]) -> Write:
-    unmasked = find_unmasked(scene.backend, visits)
+    doubtful = doubtful_turns(scene.backend, visits)
 
     def write(connection: Connection, counts: Counter[str]) -> list[Owed]:
-        counts["unmasked_turns"] += len(unmasked)
-        return mask_stored(connection, scene.backend, unmasked)
+        counts["unmasked_turns"], work = mask_stored(connection, scene.backend, doubtful)
+        return work
 
     return write
 

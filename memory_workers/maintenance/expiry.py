@@ -35,6 +35,11 @@ _ACTIVE = text(f"""
            extract(epoch FROM statement_timestamp() - greatest(last_used_at, last_mentioned_at))::float / 86400
     FROM facts WHERE owner_id = ANY(:owner_ids) AND state = 'active' AND session_id = ''
 """)
+# Fewer facts give the merge and the audit nothing new to look at.
+_STILL_SEEN = text("""
+    UPDATE visits SET facts_revision = o.facts_revision FROM owners o
+    WHERE o.id = ANY(:owner_ids) AND visits.owner_id = o.id AND visits.facts_revision = o.facts_revision - 1
+""")
 
 
 class Standing(NamedTuple):
@@ -83,7 +88,9 @@ def _prepare(scene: Scene, visits: Sequence[Visit]) -> Write:
         ]
         update_rows(connection, FactRow, [{"id": change.fact_id, "state": "archived"} for change in archived])
         log_changes(connection, expired + archived, "expire")
-        touch_owners(connection, {change.owner_id for change in expired + archived}, "facts")
+        changed = list({change.owner_id for change in expired + archived})
+        touch_owners(connection, changed, "facts")
+        connection.execute(_STILL_SEEN, {"owner_ids": changed})
         counts.update(facts_expired=len(expired), facts_archived=len(archived))
         return []
 

@@ -101,7 +101,7 @@ class Step:
         except (ProviderUnavailable, Misconfigured) as outage:
             if not self.uses_model:
                 raise
-            yield Result(Counter(), f"The model's part waits for the next run. {outage}", 1)
+            yield Result(Counter(), f"The chat model could not be used. {outage}", 1)
 
 
 def _visit_all(scene: Scene, step: Step, owner_ids: Sequence[int]) -> Iterator[Result]:

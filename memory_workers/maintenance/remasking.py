@@ -3,44 +3,66 @@
 A value is judged in its place: alone, an order number that was given as a bare answer may look like a phone number.
 """
 
-from collections.abc import Iterable
-from typing import Any
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from memory_workers.extraction.slots import OTHER, Slots
-from memory_workers.masking import Masker
+from memory_workers.extraction.slots import OTHER, Slot, Slots
+from memory_workers.masking import CATEGORIES, Masker
 from memory_workers.text import fold
 
+Row = Mapping[Any, Any]
 
-def mask_turn(masker: Masker, content: str, before: Iterable[str]) -> str:
-    """`before` holds the turns just ahead of it. If any of them, as its question, clears it, it stays as it is."""
-    masked = masker.mask(content)
-    if masked != content and any(masker.mask(content, question) == content for question in before):
-        return content
-    return masked
+_LABEL = re.compile(rf"\[(?:{'|'.join(CATEGORIES)})\]")
 
 
-def mask_quote(masker: Masker, quote: str, content: str) -> str:
-    return quote if quote in content else masker.mask(quote)
+class Masked(NamedTuple):
+    content: str
+    claims: list[dict[str, Any]]
+    """Without those whose value was nothing but private."""
+    refusals: list[dict[str, Any]]
 
 
-def mask_claim(masker: Masker, slots: Slots, claim: dict[str, Any], said: str, content: str) -> dict[str, Any] | None:
-    """The claim of a turn that was `said` and is now `content`; None if its value was nothing but private."""
-    value, slot = claim["value"], slots.get(claim["slot"]) or slots[OTHER]
+def remask(
+    masker: Masker, slots: Slots, said: str, before: Iterable[str], claims: Sequence[Row], refusals: Sequence[Row]
+) -> Masked:
+    """A turn and what was read in it. If one of the turns `before`, as its question, clears it, it stays as it is."""
+    described = [(claim, slots.get(claim["slot"]) or slots[OTHER]) for claim in claims]
+    # The question may be gone by now, but "User's order number is ..." says the same.
+    codes = {c["value"] for c, slot in described if slot.key == "code" and c["value"] in masker.mask(c["text"])}
+    content = _sparing(masker, said, codes)
+    if content != said and any(masker.mask(said, question) == said for question in before):
+        content = said
+
+    def quoted(row: Row) -> dict[str, Any]:
+        return {**row, "quote": row["quote"] if row["quote"] in content else _sparing(masker, row["quote"], codes)}
+
+    kept = (_claim(masker, slot, quoted(claim), said, content) for claim, slot in described)
+    return Masked(content, [claim for claim in kept if claim], list(map(quoted, refusals)))
+
+
+def _claim(masker: Masker, slot: Slot, claim: dict[str, Any], said: str, content: str) -> dict[str, Any] | None:
+    value, key = claim["value"], claim["key"]
     lost = value in said and value not in content
-    text = masker.mask(claim["text"])
-    if not lost and (value in content or value in text):
-        text = text if text == claim["text"] or not value else value.join(map(masker.mask, claim["text"].split(value)))
-        quote = claim["quote"] if claim["quote"] == value else mask_quote(masker, claim["quote"], content)
-        key = claim["key"]
-        if not _within(key, text) and key != slot.key_of(value):
-            key = masker.mask(key)
-        return claim | {"text": text, "quote": quote, "key": key}
-    value = masker.mask(value)
-    if (lost and value == claim["value"]) or (value.startswith("[") and value.find("]") == len(value) - 1):
-        return None
-    key = masker.mask(claim["key"]) if value == claim["value"] else slot.key_of(value)
-    return claim | {"value": value, "key": key, "text": text, "quote": mask_quote(masker, claim["quote"], content)}
+    if lost or not (value in content or value in masker.mask(claim["text"])):
+        value = masker.mask(value)
+        if _LABEL.fullmatch(value) or (lost and value == claim["value"]):
+            return None
+    text = _sparing(masker, claim["text"], [value])
+    if value != claim["value"] or text != claim["text"]:
+        key = slot.key_of(text if slot.name == OTHER else value)
+    elif _letters(key) not in _letters(text) and key != slot.key_of(value):
+        key = masker.mask(key)
+    return claim | {"value": value, "key": key, "text": text}
 
 
-def _within(key: str, text: str) -> bool:
-    return "".join(filter(str.isalnum, key)) in "".join(filter(str.isalnum, fold(text)))
+def _sparing(masker: Masker, text: str, values: Collection[str]) -> str:
+    masked = masker.mask(text)
+    if not (spared := [value for value in values if value in text and value not in masked]):
+        return masked
+    pieces = re.split(f"({'|'.join(map(re.escape, spared))})", text)
+    return "".join(piece if index % 2 else masker.mask(piece) for index, piece in enumerate(pieces))
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, fold(text)))

@@ -4,8 +4,10 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from click.testing import CliRunner
 from sqlalchemy import text
 
+from memory_workers.cli import main
 from memory_workers.maintenance.jobs import JOBS, run_job
 from memory_workers.maintenance.passes import Scene
 from memory_workers.stages.worker import Worker
@@ -41,6 +43,10 @@ class Night:
         report = run_job(Scene(self.backend, **options), JOBS[job])
         assert report.error is None
         return report.counts
+
+    def cli(self, *arguments, stdin=None):
+        done = CliRunner().invoke(main, list(map(str, arguments)), stdin, self.system.environment, False)
+        return done.output
 
     def sql(self, statement, **given):
         with self.backend.connect() as connection:

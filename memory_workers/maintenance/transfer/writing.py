@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, exc, text
 
 from memory_workers.backend import Backend
+from memory_workers.errors import InvalidInput
 from memory_workers.extraction.slots import load_slots
 from memory_workers.facts.store import Touched, refold
 from memory_workers.forgetting.requests import enforce
 from memory_workers.inbox.jobs import Owed, announce, estimate_tokens, owe
 from memory_workers.inbox.neighbours import REACH
 from memory_workers.maintenance.embeddings import owed_embeddings
-from memory_workers.maintenance.remasking import mask_claim, mask_quote, mask_turn
+from memory_workers.maintenance.remasking import remask
 from memory_workers.maintenance.transfer.records import Bundle, TurnRecord, bundles
 from memory_workers.models.bulk import as_json, insert_rows
 from memory_workers.models.facts import ChangeRow, ClaimRow, RefusalRow
@@ -58,19 +59,26 @@ class Imported:
 def import_memory(backend: Backend, tenant: str, records: Iterable[Mapping[str, Any]]) -> Imported:
     """Into this tenant, whichever the records came from. After an error, the same import can simply be run again."""
     counts: Counter[str] = Counter()
-    for bundle in bundles(records):
-        user = User(tenant, bundle.user.user_id)
-        turns = _masked(backend, bundle.turns)
-        with backend.transaction() as connection:
-            erased_at = erasure_times(connection, [user]).get(user)
-            kept = [turn for turn in turns if not erased_at or min(turn["at"], turn["received_at"]) > erased_at]
-            counts["erased"] += len(turns) - len(kept)
-            if not kept:
-                continue
-            writer = _Writer(connection, backend, ensure_owners(connection, [user])[user], counts)
-            work = writer.write(bundle, kept, same_tenant=bundle.user.tenant == tenant)
-        announce(backend, work)
+    for number, bundle in enumerate(bundles(records), 1):
+        try:
+            announce(backend, _import_user(backend, User(tenant, bundle.user.user_id), bundle, counts))
+        except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):  # their messages quote the rows
+            raise InvalidInput(
+                f"The claims of user {number} in the export contradict each other. Export again."
+            ) from None
     return Imported(**counts)
+
+
+def _import_user(backend: Backend, user: User, bundle: Bundle, counts: Counter[str]) -> list[Owed]:
+    turns = _masked(backend, bundle.turns)
+    with backend.transaction() as connection:
+        erased_at = erasure_times(connection, [user]).get(user)
+        kept = [turn for turn in turns if not erased_at or min(turn["at"], turn["received_at"]) > erased_at]
+        counts["erased"] += len(turns) - len(kept)
+        if not kept:
+            return []
+        writer = _Writer(connection, backend, ensure_owners(connection, [user])[user], counts)
+        return writer.write(bundle, kept, same_tenant=bundle.user.tenant == user.tenant)
 
 
 def _masked(backend: Backend, turns: Sequence[TurnRecord]) -> list[dict[str, Any]]:
@@ -78,15 +86,10 @@ def _masked(backend: Backend, turns: Sequence[TurnRecord]) -> list[dict[str, Any
     sessions: dict[str, deque[str]] = defaultdict(lambda: deque(maxlen=REACH))
     rows = [msgspec.structs.asdict(turn) for turn in turns]
     for row in sorted(rows, key=lambda row: row["at"]):
-        said, before = row["content"], sessions[row["session_id"]]
-        content = row["content"] = "" if row["kind"] == "forgotten" else mask_turn(masker, said, before)
+        said, before = "" if row["kind"] == "forgotten" else row["content"], sessions[row["session_id"]]
+        claims, refusals = msgspec.to_builtins([row["claims"], row["refusals"]])
+        row |= remask(masker, slots, said, before, claims, refusals)._asdict()
         before.append(said)
-        claims = (mask_claim(masker, slots, claim, said, content) for claim in msgspec.to_builtins(row["claims"]))
-        row["claims"] = [claim for claim in claims if claim]
-        row["refusals"] = [
-            refusal | {"quote": mask_quote(masker, refusal["quote"], content)}
-            for refusal in msgspec.to_builtins(row["refusals"])
-        ]
     return rows
 
 

@@ -5,6 +5,7 @@ import pytest
 from memory_workers import Memory
 from memory_workers.maintenance.jobs import JOBS, run_job
 from memory_workers.maintenance.passes import Scene
+from memory_workers.settings import Settings
 from memory_workers.stages.worker import Worker
 from tests.support.residue import stores_holding
 
@@ -48,9 +49,10 @@ def test_a_fact_with_no_words_behind_it_is_removed(night):
 def test_what_was_stored_unmasked_is_masked_and_an_order_number_is_left_alone(start_night):
     night = start_night(mask="none")
     night.say("Remember this: the landlord's number is 13912345678.", "I live in Leeds, mail lin.qiao@example.com")
-    night.say("What is your order number?", role="assistant")
+    (question,) = night.say("What is your order number?", role="assistant")
     night.say("13800138000")
-    with Memory(settings=replace(night.backend.settings, mask=type(night.backend.settings).load().mask)) as strict:
+    night.memory.forget("u", event_id=question)
+    with Memory(settings=replace(night.backend.settings, mask=Settings().mask)) as strict:
         assert run_job(Scene(strict.backend), JOBS["audit"]).counts["unmasked_turns"] == 2
     for secret in ("13912345678", "lin.qiao"):
         assert [store for store in stores_holding(night.backend, secret) if ":" not in store] == []

@@ -85,6 +85,8 @@ def test_retention_removes_old_turns_and_facts_keep_their_quotes(start_night):
     assert any("trams" in hit.text for hit in night.memory.search("u", "trams"))
     assert night.run("audit") == {"users_checked": 1}
     assert [said.quote for said in night.memory.explain(night.fact("Leeds").id).evidence] == ["I live in Leeds"]
+    night.memory.forget("u", event_id=night.fact("Leeds").sources[0])
+    assert night.states() == {}
 
 
 def test_retention_waits_until_a_turn_has_been_read_and_lets_no_forgotten_word_return(start_night):

@@ -25,9 +25,10 @@ def test_a_pending_fact_said_twice_in_other_spellings_is_promoted(night):
 
 def test_the_merge_visits_only_the_users_who_changed(night):
     for user in "abc":
-        night.say("I like jazz.", user=user)
+        night.say("I like jazz.", user=user, ago=400)
     assert [night.run("merge") for _ in range(2)] == [{"users_visited": 3}, {}]
     night.say("I like opera.", user="b")
+    assert night.run("expire") == {"facts_expired": 3}
     assert night.run("merge") == {"users_visited": 1}
 
 
@@ -153,3 +154,12 @@ def test_what_is_forgotten_during_the_call_does_not_come_back(start_night):
     second_reading(night, forgetting_meanwhile)
     assert night.run("merge")["users_passed_over"] == 1
     assert set(stores_holding(night.backend, "Zorblat")) <= {"snapshots", "forgettings"}
+
+
+def test_an_instruction_for_one_chat_becomes_a_preference_in_the_third(night):
+    for session in "abc":
+        night.run("merge")
+        assert night.memory.facts("u") == []
+        night.say("For now, answer in English.", session=session)
+    night.run("merge")
+    assert [fact.text for fact in night.memory.facts("u")] == ["User wants replies in English"]

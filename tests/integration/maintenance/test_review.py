@@ -19,7 +19,8 @@ def test_pending_facts_are_paged_and_settled_in_bulk_within_their_tenant(night):
     with pytest.raises(InvalidInput, match="after"):
         review.list(after="page 2")
     assert (review.accept([ids["jazz"], ids["opera"]]), review.reject(ids["kites"])) == (2, 1)
-    assert night.system.cli("review", "reject", "--all", "pending").stdout == "Rejected 2.\n"
+    assert ids["chess"] in night.cli("review")
+    assert night.cli("review", "reject", "--all", "pending") == "Rejected 2.\n"
     assert {fact.value for fact in night.memory.facts("u")} == {"jazz", "opera"}
     assert review.counts()["pending"] == 0
 

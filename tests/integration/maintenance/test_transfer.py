@@ -92,6 +92,7 @@ def test_an_import_masks_what_it_stores(start_night):
 def test_a_damaged_export_is_refused_with_its_place_and_stores_no_half_user(night):
     night.say("I live in Leeds.")
     head, event, *rest = exported(night)
+    (claim,) = event["claims"]
     damaged = {
         "cut short after record 2": [head, event],
         "Record 1 is out of place": [event, *rest],
@@ -100,6 +101,7 @@ def test_a_damaged_export_is_refused_with_its_place_and_stores_no_half_user(nigh
         r"Record 2 .*\$\.role": [head, event | {"role": "my secret"}, *rest],
         r"Record 2 .*\$\.content": [head, event | {"content": "my secret\0"}, *rest],
         "Record 2 .*future": [head, event | {"at": "2999-01-01T00:00:00Z"}, *rest],
+        "user 1 in the export contradict": [head, event | {"claims": [claim, claim | {"subject": "secret"}]}, *rest],
         "Record 1 .*`ingest`": [{"user_id": "u", "role": "user", "content": "my secret"}],
     }
     for message, records in damaged.items():
@@ -111,7 +113,10 @@ def test_a_damaged_export_is_refused_with_its_place_and_stores_no_half_user(nigh
 
 def test_the_commands_carry_a_file_as_an_editor_saves_it(night):
     night.say("我住在北京")
-    lines, file = night.system.cli("export", "u").stdout.splitlines(), night.system.folder / "u.jsonl"
+    lines, file = night.cli("export", "u").splitlines(), night.system.folder / "u.jsonl"
     file.write_bytes("\r\n\r\n".join(lines).encode("utf-8-sig"))
-    assert night.system.cli("import", file, "--tenant", "copy").stdout.startswith("Imported 1 events and 1 facts")
+    assert night.cli("import", file, "--tenant", "copy").startswith("Imported 1 events and 1 facts")
     assert [fact.text for fact in night.memory.for_tenant("copy").facts("u")] == ["用户住在北京"]
+    file.write_bytes("\n".join(lines).encode("utf-16"))
+    assert "not UTF-8" in night.cli("import", file)
+    assert "Line 2 is not JSON" in night.cli("import", "-", stdin=f"{lines[0]}\n{lines[1][:40]}")
