@@ -74,7 +74,8 @@ def _still_asked(asked: list[Slot], clause: Clause, findings: list[Finding], tur
     """A question stays open past "sure" and the like. A form's "City:" asks one of its own."""
     rest = clause.folded[clause.head.end :]
     if not findings and turn.content.startswith((":", "："), clause.end) and len(rest) < _LONGEST_ANSWER:
-        return [slots[name] for name in slots.called(rest.removeprefix("my ").removeprefix("的"))]
+        lead = words("heading_lead").match(rest)
+        return [slots[name] for name in slots.called(rest[lead.end() :].lstrip() if lead else rest)]
     if not findings and (not rest or words("pleasantry").fullmatch(rest) or words("yes").fullmatch(clause.folded)):
         return asked
     answered = {finding.slot for finding in findings}

@@ -105,9 +105,9 @@ def _matches(clause: Clause, field: str, predicate: _Predicate, slots: Slots) ->
         step = match and _read_match(clause, field, pattern, match, len(predicate.verb), slots)
         if not step:
             continue
-        # With no "I'm" before it, a bare word or number is no name and no age.
+        # With no "I'm" before it, a bare word is no name.
         bare = predicate.verb_implied and predicate.verb == "am " and step[0][0].span == (start, step[1])
-        if not bare or slots[pattern.slot].values:
+        if not bare or not slots[pattern.slot].open:
             yield step
 
 
