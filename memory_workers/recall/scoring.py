@@ -1,6 +1,6 @@
 """How well each memory answers a query.
 
-The weights are in units of cosine similarity. They were fitted on half the users of three labelled sets, checked on the
+The weights are in units of cosine similarity. Most were fitted on half the users of three labelled sets, checked on the
 other half, and rounded; docs/recall.md has the figures.
 """
 
