@@ -153,7 +153,7 @@ class _Writer:
                 )
         insert_rows(self._connection, ClaimRow, claims)
         insert_rows(self._connection, RefusalRow, refusals)
-        self._touched.update(map(Touched.by, claims))
+        self._touched.update(Touched(self._owner_id, claim["family"]) for claim in claims)
         return arrived
 
     def _bring_history(self, bundle: Bundle, last_change: int, whole: bool) -> None:
