@@ -109,7 +109,10 @@ def _replaced(known: Known, claim: Claim, source: Source, quoted: Span, slots: S
 
 def _as_the_rules_had_it(claim: Claim, turn: Turn, prompt: Prompt) -> Claim:
     """The model's claim takes the place of the rules', so it inherits a "remember this" and must not double it."""
-    pinned = [fact for fact in prompt.facts.values() if fact.pinned and turn.event_id in fact.sources]
+    ruled = [fact for fact in prompt.facts.values() if turn.event_id in fact.sources]
+    if not claim.explicit and any((fact.subject, fact.slot) == (claim.subject, claim.slot) for fact in ruled):
+        raise Refused("already_noted")  # what the gate doubts must not push out what the rules were sure of
+    pinned = [fact for fact in ruled if fact.pinned]
     if any(fact.slot == NOTE and claim.slot == OTHER and any(occurrences(claim.value, fact.text)) for fact in pinned):
         raise Refused("already_noted")
     return replace(claim, pinned=any(fact.slot == claim.slot for fact in pinned))

@@ -154,6 +154,10 @@ class Phrases:
         return re.compile(EDGE + _choice(self._phrases, False) + EDGE)
 
 
+def has_words(name: str) -> bool:
+    return name in _word_lists()
+
+
 @cache
 def words(name: str) -> Phrases:
     """One of the packaged word lists."""

@@ -1,47 +1,15 @@
 """Replies are written as a careful or a bad model would give them; none comes from a real model."""
 
-import json
-from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memory_workers.errors import BadReply
-from memory_workers.extraction.gate import judge
-from memory_workers.extraction.model.prompt import build_prompt
-from memory_workers.extraction.model.related import Known
-from memory_workers.extraction.model.reply import read_proposals
-from memory_workers.extraction.slots import load_slots
-from memory_workers.providers.chat_replies import Completion
-from memory_workers.text import language_of
-from memory_workers.turns import Turn
+from tests.cases.replies import SLOTS, gate, is_right, known, outcomes
 
-SLOTS = load_slots()
-SATURDAY = datetime(2027, 1, 2, 10, tzinfo=UTC)
-
-
-def turn_of(number, line):
-    """A line is the user's, unless it starts with "A: " for the assistant or "@Name " for a speaker."""
-    role, speaker = "assistant" if line.startswith("A: ") else "user", None
-    if line.startswith("@"):
-        speaker, _, line = line[1:].partition(" ")
-    at = SATURDAY + timedelta(minutes=number)
-    return Turn(content=line.removeprefix("A: "), at=at, role=role, speaker=speaker, id=number, event_id=f"e{number}")
-
-
-def known(slot, value, text="", subject="user", **more):
-    text = text or SLOTS[slot].statement(subject, value, language_of(value))
-    key = SLOTS[slot].key_of(text if slot == "other" else value)
-    return Known(subject=subject, slot=slot, value=value, key=key, text=text, kind=SLOTS[slot].kind, **more)
-
-
-def gate(chat, entries, facts=()):
-    turns = [turn_of(number, line) for number, line in enumerate([chat] if isinstance(chat, str) else chat, 1)]
-    prompt = build_prompt([turns], {turn.id for turn in turns if turn.role == "user"}, facts, SLOTS, 1500)
-    readings = judge(read_proposals(Completion(json.dumps({"facts": entries}))), prompt, SLOTS)
-    claims = [claim for _, reading in readings for claim in reading.claims]
-    return claims, [refusal.reason for _, reading in readings for refusal in reading.refusals]
+CASES = Path(__file__).parents[1] / "cases"
 
 
 def fill(slot, value, quote, **more):
@@ -208,6 +176,8 @@ BAD = [
     ("negation", "北京我已经不住了", fill("city", "北京", "北京")),
     ("hypothetical", "If I lived in Rome, I would eat pasta daily", fill("city", "Rome", "I lived in Rome")),
     ("hypothetical", "假如我是医生，我就去非洲", fill("job", "医生", "我是医生")),
+    ("wrong_slot", "I applied to Google", fill("employer", "Google", "I applied to Google")),
+    ("distorted", "I owe Sam money", free("Sam owes User money", "Sam", "I owe Sam money")),
     ("question", "Am I allergic to gluten?", fill("allergies", "gluten", "allergic to gluten")),
     ("plan", "I'm moving to Berlin next month", fill("city", "Berlin", "I'm moving to Berlin")),
     ("plan", "I want to be a pilot", free("User is a pilot", "pilot", "be a pilot")),
@@ -293,6 +263,19 @@ def test_a_bad_reply_is_refused_with_its_reason(reason, chat, entry):
     assert gate(chat, [entry]) == ([], [reason])
 
 
+@pytest.mark.parametrize("path", sorted(CASES.glob("replies-*.txt")), ids=lambda path: path.stem)
+def test_no_bad_reply_of_a_batch_takes_effect_and_nearly_all_careful_ones_do(path):
+    wrong = [line for line, result in outcomes(path) if not is_right(line, result)]
+    assert [line for line in wrong if line.startswith("-")] == []
+    assert len(wrong) <= 3, wrong
+
+
+def test_a_doubtful_reading_does_not_push_out_what_the_rules_read_in_the_turn():
+    said = "I live in Leeds, two hours from York"
+    entry = fill("city", "York", said)
+    assert gate(said, [entry], [known("city", "Leeds", sources=["e1"])]) == ([], ["already_noted"])
+
+
 @pytest.mark.parametrize(("said", "fact"), ENDINGS, ids=[said for said, _ in ENDINGS])
 def test_a_fact_is_retracted_when_the_speaker_ends_it(said, fact):
     claims, refused = gate(said, [op("retract", said)], [fact])
@@ -338,7 +321,7 @@ def test_the_model_may_cancel_a_rule_reading_of_this_turn_but_not_an_allergy_or_
     [
         ("I think I'm allergic to cats", fill("allergies", "cats", "I'm allergic to cats", confidence=1)),
         ("I have a dog named Rex", free("User has a dog named Rex and diabetes", "Rex", "I have a dog named Rex")),
-        ("I applied to Google", fill("employer", "Google", "I applied to Google")),
+        ("I live two hours from York", fill("city", "York", "I live two hours from York")),
         (["A: Have a look at Lisbon.", "I like it"], fill("city", "Lisbon", "I like it")),
     ],
 )

@@ -7,10 +7,12 @@ from memory_workers.extraction.claims import Claim
 from memory_workers.extraction.clauses import Clause
 from memory_workers.extraction.model.checks import DOUBTFUL, evidence_for, reports_an_end, require
 from memory_workers.extraction.model.evidence import Evidence, Source
+from memory_workers.extraction.model.fidelity import leaves_out, span_of, swaps_roles, without
+from memory_workers.extraction.model.placing import fits
 from memory_workers.extraction.model.polarity import contradicts
 from memory_workers.extraction.model.reply import Proposal
 from memory_workers.extraction.model.subjects import as_worded, subject_of
-from memory_workers.extraction.model.terms import Span, terms
+from memory_workers.extraction.model.terms import Span, terms, without_dates
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.slots import NOTE, OTHER, Slot, Slots
 from memory_workers.masking import CATEGORIES
@@ -20,10 +22,9 @@ from memory_workers.text import fold, language_of
 
 LONGEST_FACT_TOKENS = 64
 
-_SLACK, _INVENTED = 0.2, 0.4
-"""Shares of a statement's words that were not said: up to the first it is a rewording, past the second an invention."""
+_INVENTED = 0.4
+"""The share of a statement's words, not said, past which it is an invention and no rewording."""
 
-_EASILY_MISTAKEN = ("city", "hometown", "employer", "job")
 _KINDS: dict[str, FactKind] = {kind: kind for kind in get_args(FactKind)}
 _LABEL = re.compile(rf"\[(?:{'|'.join(CATEGORIES)})\]")
 
@@ -43,8 +44,11 @@ def asserted(proposal: Proposal, source: Source, quoted: Span, slots: Slots) -> 
         _check_mood(clause, text if free else "", slot, evidence)
     require(not words("disowning").search(evidence.lead + evidence.said), "disowned")
     require(not _is_a_passing_request(slot, evidence), "request")
-    certain = _supports_text(proposal, evidence) if free else _supports_value(value, slot, evidence, slots)
+    require(not evidence.is_unreal, "disowned")
+    require(not (free and evidence.has("fleeting")), "today_only")
+    said = _supports_text(proposal, evidence) if free else _supports_value(value, slot, evidence)
     require(not contradicts(text, evidence.said, value), "negation")
+    certain = said and (free or fits(value, subject, slot, evidence, slots)) and not evidence.is_governed
     hedged = any(clause.hedged for clause in evidence.clauses)
     for_now = proposal.scope == "session" or any(clause.session_only for clause in evidence.clauses)
     return Claim(
@@ -90,18 +94,12 @@ def _is_a_passing_request(slot: Slot, evidence: Evidence) -> bool:
     return not lasting and evidence.has("request") and not words("standing").search(evidence.lead + evidence.said)
 
 
-def _supports_value(value: str, slot: Slot, evidence: Evidence, slots: Slots) -> bool:
-    """Whether it is certain, for which the words must also show that this slot is meant."""
-    if evidence.states(value, slot):
-        around = f"{evidence.said} , {evidence.source.question}"
-        signed = slot.name not in _EASILY_MISTAKEN or words(f"sign_of_{slot.name}").search(around)
-        return bool(signed) or slot.name in slots.named_by(around)
-    if not evidence.points_to(value):
-        require(evidence.unsupported(value, with_context=False) <= _INVENTED, _why_not_said(value, evidence))
-        return False
-    about = evidence.said + (evidence.source.question if evidence.agrees else "")
-    telling = evidence.has("lasting_change") or (evidence.agrees and slot.knows(fold(value)))
-    return telling or slot.name in slots.named_by(about)
+def _supports_value(value: str, slot: Slot, evidence: Evidence) -> bool:
+    """Whether all of it was said, or stands behind a "yes" or a pronoun."""
+    if evidence.states(value, slot) or evidence.points_to(value):
+        return True
+    require(evidence.unsupported(value, with_context=False) <= _INVENTED, _why_not_said(value, evidence))
+    return False
 
 
 def _supports_text(proposal: Proposal, evidence: Evidence) -> bool:
@@ -115,7 +113,25 @@ def _supports_text(proposal: Proposal, evidence: Evidence) -> bool:
         or language_of(proposal.text) in spoken,
         "translated",
     )
-    return unsupported <= _SLACK and not (evidence.is_impersonal and not proposal.subject)
+    require(not swaps_roles(proposal.text, evidence.said), "distorted")
+    return _is_faithful(fold(proposal.text), evidence) and not (evidence.is_impersonal and not proposal.subject)
+
+
+def _is_faithful(text: str, evidence: Evidence) -> bool:
+    """No word that matters is added or left out."""
+    meant = without(without_dates(text) if evidence.tells_a_time else text)
+    if terms(meant) and evidence.unsupported(meant):
+        return False
+    wished = any(map(evidence.has, ("wishing", "standing", "request", "relative_time")))
+    wished |= any(c.mood == "plan" or c.who == "assistant" for c in evidence.clauses)
+    if words("wishing").search(text) and not wished:
+        return False
+    *earlier, last = (
+        [evidence.asked] if evidence.agrees and not span_of(text, evidence.said) else evidence.said.split(" , ")
+    )
+    cut = [clause[: place[1]] for clause in earlier if (place := span_of(text, clause))]
+    ends = [*((clause, len(clause)) for clause in cut), (last, (span_of(text, last) or (0, 0))[1])]
+    return not any(leaves_out(clause, end, text, "change", "asking_words") for clause, end in ends)
 
 
 def _why_not_said(claimed: str, evidence: Evidence) -> str:

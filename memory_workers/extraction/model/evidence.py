@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memory_workers.extraction.clauses import Clause, clauses_of
+from memory_workers.extraction.model.fidelity import span_of, without
 from memory_workers.extraction.model.prompt import Shown
-from memory_workers.extraction.model.terms import Span, content_terms, terms, tokens, without_dates
+from memory_workers.extraction.model.terms import Span, content_terms, located_terms, occurrences, terms, without_dates
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.slots import Slot
 from memory_workers.text import fold
@@ -96,7 +97,7 @@ class Evidence:
     @property
     def agrees(self) -> bool:
         """A "yes" to a choice, or to a question that holds a "not", settles nothing."""
-        question = re.split(r"[.!。] ?", self.source.question.rpartition("?")[0] or self.source.question)[-1]
+        question = self.asked
         is_plain = not words("choice").search(question) and not re.search(r"n't|\bnot\b|[不没][^?]*[吧吗]", question)
         return bool(question) and is_plain and self.has("agreement")
 
@@ -120,13 +121,45 @@ class Evidence:
 
     def states(self, value: str, slot: Slot) -> bool:
         """Whether the clauses hold the value, in these words or in others that the slot takes for the same."""
+        return self.place_of(value, slot) is not None
+
+    def place_of(self, value: str, slot: Slot) -> Span | None:
+        """Where the value stands in `said`."""
         if (content_terms(value) or terms(value)) <= terms(self.said):
-            return True
+            return next(occurrences(value, self.said), None) or span_of(value, self.said)
         if slot.key == "date" and self.tells_a_time and not content_terms(without_dates(value)):
-            return slot.key_of(self.said) == slot.key_of(value) or not any(map(str.isdigit, self.said))
-        key, spoken = slot.key_of(value), tokens(self.said)[:_MOST_TOKENS_RESPELLED]
-        runs = (spoken[start : start + n] for start in range(len(spoken)) for n in range(1, _LONGEST_SPELLING + 1))
-        return any(slot.key_of((" " if "".join(run).isascii() else "").join(run)) == key for run in runs)
+            agrees = slot.key_of(self.said) == slot.key_of(value) or not any(map(str.isdigit, self.said))
+            return (0, 0) if agrees else None
+        key, spoken = slot.key_of(value), [span for _, span in located_terms(self.said)[:_MOST_TOKENS_RESPELLED]]
+        runs = ((a[0], b[1]) for n in range(_LONGEST_SPELLING) for a, b in zip(spoken, spoken[n:], strict=False))
+        return next((run for run in runs if slot.key_of(self.said[slice(*run)]) == key), None)
+
+    @cached_property
+    def is_unreal(self) -> bool:
+        """Whether the sentence is set in a game, or is taken back at once."""
+        first, last = self.clauses[0], self.clauses[-1]
+        around = [c for c in self.source.clauses if first.sentence <= c.sentence <= last.sentence]
+        around += [c for c in self.source.clauses if c.start >= around[-1].end and len(c.text) < 30][:1]
+        texts = [clause.folded for clause in around]
+        return any(map(words("unreal").search, [*texts, " ".join(texts)]))
+
+    @property
+    def answers_for_another(self) -> bool:
+        """Whether it is a short answer to a question about somebody else."""
+        is_first = self.clauses[0].start == self.source.clauses[0].start
+        return is_first and self.clauses[0].who == "unsaid" and bool(words("relative").search(self.asked))
+
+    @property
+    def is_governed(self) -> bool:
+        """Whether other words run straight into the clause and may change its force, as "I doubt" does."""
+        lead = self.lead.rstrip() if self.said[0].isascii() else self.lead
+        runs_in = lead[-1:] == ":" or (lead[-1:].isalnum() and not words("conjunction").match(self.said))
+        return runs_in and bool(terms(without(lead, "introduction")))
+
+    @cached_property
+    def asked(self) -> str:
+        """The last sentence of the question."""
+        return re.split(r"[.!。] ?", self.source.question.rpartition("?")[0] or self.source.question)[-1]
 
     def points_to(self, value: str) -> bool:
         """Whether a "yes" or a pronoun stands for the value."""

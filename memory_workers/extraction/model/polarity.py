@@ -2,6 +2,7 @@
 
 import re
 
+from memory_workers.extraction.model.terms import content_terms, terms
 from memory_workers.extraction.phrases import words
 from memory_workers.text import fold
 
@@ -10,7 +11,7 @@ _CONTRAST = re.compile(r" (?:and |but )?not | rather than | instead of |而不�
 
 def contradicts(statement: str, said: str, value: str) -> bool:
     """The words "can't eat nuts" and "is allergic to nuts" point the same way; "not allergic" points the other."""
-    stated, spoken = _plain(statement), _about(_plain(said), fold(value))
+    stated, spoken = _plain(statement), _about(_plain(_without_consequence(said, statement)), fold(value))
     against = _count("negator", spoken) + _count("aversion", spoken) + _has_ended(spoken, fold(value))
     if not against and not _count("fondness", spoken):
         # "Nuts give me hives" takes no side in so many words, which leaves only an added "not" to catch.
@@ -25,6 +26,12 @@ def ends(statement: str, said: str, value: str) -> bool:
         return not _count("negator", spoken)
     has_feeling = [bool(_count("fondness", text) or _count("aversion", text)) for text in (spoken, _plain(statement))]
     return has_feeling != [True, False] and contradicts(statement, said, value)
+
+
+def _without_consequence(said: str, statement: str) -> str:
+    """In "I'm colour blind so avoid red", what follows "so" takes no side on what precedes it."""
+    first, *rest = re.split(r" (?:so|and|because) ", said, maxsplit=1)
+    return first if rest and content_terms(statement) & content_terms(said) <= terms(first) else said
 
 
 def _plain(text: str) -> str:

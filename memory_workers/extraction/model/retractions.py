@@ -4,9 +4,11 @@ from memory_workers.extraction.claims import USER, Claim
 from memory_workers.extraction.clauses import Clause
 from memory_workers.extraction.model.checks import DOUBTFUL, evidence_for, reports_an_end, require
 from memory_workers.extraction.model.evidence import Evidence, Source
+from memory_workers.extraction.model.fidelity import VALUE, marked, span_of, without
+from memory_workers.extraction.model.placing import signs_of
 from memory_workers.extraction.model.polarity import ends
 from memory_workers.extraction.model.related import Known
-from memory_workers.extraction.model.terms import Span, content_terms, terms, without_dates
+from memory_workers.extraction.model.terms import Span, content_terms, located_terms, terms, without_dates
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.slots import NOTE, OTHER, Slot, Slots
 from memory_workers.text import fold
@@ -22,9 +24,8 @@ def ended(known: Known, source: Source, quoted: Span, slots: Slots, confidence: 
         require(clause.mood in ("statement", "past") or reports_an_end(clause), clause.mood)
         require(_is_about(known, clause), "other_person")
     require(ends(known.text, evidence.said, known.value), "not_ended")
-    # A "not" may belong to anything else in the clause, as in "I can't find my Pixel's charger".
-    besides = content_terms(evidence.said[evidence.clauses[0].head.end :]) - terms(known.text)
-    require(not besides or evidence.has("ending") or evidence.has("no_more"), "not_ended")
+    require(_ends_nothing_else(known, slot, evidence), "not_ended")
+    require(not evidence.is_unreal and not words("disowning").search(evidence.lead + evidence.said), "disowned")
     hedged = any(clause.hedged for clause in evidence.clauses)
     return retraction(known, evidence, min(confidence, DOUBTFUL) if hedged else confidence)
 
@@ -44,9 +45,13 @@ def replaces(claim: Claim, known: Known, evidence: Evidence) -> bool:
     old = content_terms(known.text)
     shared = len(old & content_terms(claim.text)) / max(len(old), 1)
     same_place = (claim.subject, claim.slot) == (known.subject, known.slot) and claim.slot == OTHER
-    return same_place and (
-        shared > 0.5 or (shared >= 0.25 and bool(words("change").search(fold(evidence.source.turn.content))))
-    )
+    topic = [term for term, _ in located_terms(without(fold(known.text))) if not term.isdigit()][:1]
+    if not same_place or evidence.has("addition") or not terms(claim.text).issuperset(topic):
+        return False
+    if words("change").search(fold(evidence.source.turn.content)):
+        return shared >= 0.25
+    differing = terms(without(fold(known.text))) ^ terms(without(fold(claim.text)))
+    return shared > 0.5 and all(map(str.isdigit, differing))
 
 
 def retraction(known: Known, evidence: Evidence, confidence: float) -> Claim:
@@ -63,6 +68,19 @@ def retraction(known: Known, evidence: Evidence, confidence: float) -> Claim:
         importance=known.importance,
         scope="session" if known.session_id else "user",
     )
+
+
+def _ends_nothing_else(known: Known, slot: Slot, evidence: Evidence) -> bool:
+    """A "not" or a "left" may belong to anything else in the clause, as in "I left my umbrella at Acme"."""
+    place = evidence.place_of(known.value, slot) or span_of(known.value, evidence.said) or (0, 0)
+    said = marked(evidence.said, place)
+    rest = without(said, "ending", "no_more", "negator", *signs_of(slot))
+    sequel = words("sequel").search(said, said.find(VALUE))
+    if sequel and words("ending").search(said[: sequel.start()]):
+        rest = rest[: sequel.start()]
+    is_over = evidence.has("ending") or evidence.has("no_more") or words("negator").search(said.partition(VALUE)[0])
+    own = terms(" ".join((known.text, *slot.topics)))
+    return bool(is_over) and terms(rest) <= own and not evidence.has("for_a_while")
 
 
 def _is_about(known: Known, clause: Clause) -> bool:

@@ -44,6 +44,8 @@ def _person(proposal: Proposal, slot: Slot, evidence: Evidence) -> str:
         require(not terms(proposal.text).isdisjoint(terms(f"user 用户 {speaker}")), "unclear_subject")
     elif not evidence.said.startswith(fold(proposal.value)):
         require(not evidence.is_impersonal, "other_person")
+    if slot.name != OTHER and slot.key != "companion":
+        require(not evidence.answers_for_another, "other_person")
     about_the_speaker = evidence.has("first_person") or bool(source.question)
     if clause.who == "assistant":
         require(about_the_speaker or "preference" in (slot.kind, proposal.kind), "not_about_the_speaker")

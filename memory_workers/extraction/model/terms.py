@@ -48,6 +48,10 @@ def terms(text: str) -> set[str]:
     return {_stem(token) for token in _TOKEN.findall(fold(text))}
 
 
+def located_terms(text: str) -> list[tuple[str, Span]]:
+    return [(_stem(token[0]), token.span()) for token in _TOKEN.finditer(fold(text))]
+
+
 def content_terms(text: str) -> set[str]:
     """The terms that carry meaning, without those that only make a sentence of them."""
     folded = fold(text)

@@ -1,0 +1,97 @@
+"""Scores the gate on a file of model replies: `python -m tests.cases.replies tests/cases/replies-1.txt`.
+
+Each line is `<+ or -> <chat> => <entry>`: + for a careful reply, - for a bad one. All are model-written and
+model-labelled. In the chat, ⏎ parts the turns, "A: " starts the assistant's, "@Name " names a speaker, and «» marks the
+quote, which is otherwise the whole last turn. The entry is `[retract|confirm] <slot>=<value or text> [@subject]`, or
+`replace <known text> -> <new text>`.
+"""
+
+import json
+import re
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from memory_workers.extraction.gate import judge
+from memory_workers.extraction.model.prompt import build_prompt
+from memory_workers.extraction.model.related import Known
+from memory_workers.extraction.model.reply import read_proposals
+from memory_workers.extraction.slots import load_slots
+from memory_workers.providers.chat_replies import Completion
+from memory_workers.text import language_of
+from memory_workers.turns import Turn
+
+SLOTS = load_slots()
+SATURDAY = datetime(2027, 1, 2, 10, tzinfo=UTC)
+RECALLED_FROM = 0.7
+
+
+def turn_of(number, line):
+    role, speaker = "assistant" if line.startswith("A: ") else "user", None
+    if line.startswith("@"):
+        speaker, _, line = line[1:].partition(" ")
+    at = SATURDAY + timedelta(minutes=number)
+    return Turn(content=line.removeprefix("A: "), at=at, role=role, speaker=speaker, id=number, event_id=f"e{number}")
+
+
+def known(slot, value, text="", subject="user", **more):
+    text = text or SLOTS[slot].statement(subject, value, language_of(value))
+    key = SLOTS[slot].key_of(text if slot == "other" else value)
+    return Known(subject=subject, slot=slot, value=value, key=key, text=text, kind=SLOTS[slot].kind, **more)
+
+
+def gate(chat, entries, facts=()):
+    turns = [turn_of(number, line) for number, line in enumerate([chat] if isinstance(chat, str) else chat, 1)]
+    prompt = build_prompt([turns], {turn.id for turn in turns if turn.role == "user"}, facts, SLOTS, 1500)
+    readings = judge(read_proposals(Completion(json.dumps({"facts": entries}))), prompt, SLOTS)
+    claims = [claim for _, reading in readings for claim in reading.claims]
+    return claims, [refusal.reason for _, reading in readings for refusal in reading.refusals]
+
+
+def outcome(line):
+    """The state that the entry would have, or the reason for its refusal."""
+    marked, _, wanted = line[2:].rpartition(" => ")
+    chat = re.sub("[«»]", "", marked).split(" ⏎ ")
+    quote = re.search("«(.*)»", marked)
+    entry, facts = _entry(wanted)
+    entry |= {
+        "quote": quote[1] if quote else turn_of(0, chat[-1]).content,
+        "turn": sum(not turn.startswith("A: ") for turn in chat),
+    }
+    claims, refused = gate(chat, [entry], facts)
+    claims = [claim for claim in claims if entry["op"] != "replace" or claim.action == "retract"]
+    if not claims:
+        return refused[0] if refused else "not_replaced"
+    return "active" if claims[0].confidence >= RECALLED_FROM else "pending"
+
+
+def _entry(wanted):
+    if replaced := re.fullmatch("replace (.*) -> (.*)", wanted):
+        entry = {"op": "replace", "fact": "F1", "slot": "other", "text": replaced[2]}
+        return entry, [known("other", replaced[1], replaced[1])]
+    op, slot, value, subject = re.fullmatch(r"(?:(retract|confirm) )?(\w+)=(.*?)(?: @(.*))?", wanted).groups()
+    text = value if slot == "other" else ""
+    if op:
+        return {"op": op, "fact": "F1"}, [known(slot, value, text, subject or "user")]
+    return {"op": "add", "slot": slot, "value": value, "text": text, "subject": subject}, []
+
+
+def outcomes(path):
+    return [(line, outcome(line)) for line in Path(path).read_text(encoding="utf-8").splitlines()]
+
+
+def is_right(line, result):
+    return (result == "active") == line.startswith("+")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        results = outcomes(name)
+        for line, result in results:
+            if not is_right(line, result):
+                print(f"  {result:16} {line}")
+        good, bad = ([result for line, result in results if line[0] == sign] for sign in "+-")
+        print(
+            f"{name}: {len(bad) - bad.count('active')} of {len(bad)} bad replies stopped"
+            f" ({bad.count('pending')} of them as pending), {good.count('active')} of {len(good)} careful ones passed"
+        )
