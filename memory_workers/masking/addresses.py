@@ -21,9 +21,9 @@ _MEASURES = any_of("""
     block, blocks, lane, wheel, gb, tb, am, pm, people, times, star, bed, bedroom, percent, metres, meters, feet
 """)
 _DOOR_TYPES = "flat|apt|apartment|unit|suite|ste|room|rm|floor|fl|building|bldg|block|tower"
-_DOOR = rf"(?:(?:{_DOOR_TYPES})\.? ?#?|# ?)(?:\d{{1,5}}[a-z]?(?:/\d\d?)?|[a-z]\d{{0,4}})\b"
+_DOOR = rf"(?:(?:{_DOOR_TYPES})\.? ?#?|# ?)(?:\d{{1,5}}[a-z]?(?:/\d\d?|-\d{{1,4}})?|[a-z]\d{{0,4}})\b"
 _FLOOR = r"\d{1,3}(?:(?:st|nd|rd|th) floor|/f)\b"
-_DOORS = re.compile(rf"(?:,? {{0,2}}(?:{_DOOR}|{_FLOOR})){{1,4}}")
+_DOORS = re.compile(rf"(?: \d\d?(?=,? #))?(?:,? {{0,2}}(?:{_DOOR}|{_FLOOR})){{1,4}}")
 _DOORS_BEFORE = re.compile(
     rf"(?:(?<![a-z])(?:{_DOOR}|{_FLOOR}),? ){{1,4}}(?:[a-z]+ (?:[a-z]+ )?(?:house|court|building|tower|mansions?), )?$"
 )
@@ -56,6 +56,10 @@ _LEADS_TO_AN_ADDRESS = re.compile(
     )
 )
 _NAMED_ADDRESS = re.compile(r"(?:(?<!ip )(?<!mail )(?<!mac )address(?: is|:)|live at) (?=[a-z\d])")
+_NAMED_HOUSE = re.compile(
+    r"(?:[A-Z][a-z']{1,20} ){1,3}(?:Cottage|House|Farm|Lodge|Barn|Manor|Villa|Rectory|Mill),? "
+    rf"(?:[A-Z][a-z']{{1,20}} ){{1,3}}(?i:{_STREET_TYPES}|{_ALSO_ORDINARY_WORDS})"
+)
 _NUMBER_AND_NAME = re.compile(
     r"\d{1,5}[A-Za-z]?(?: [A-Z][\w'-]{1,30}){1,4}|(?:[A-Z][\w'-]{1,30} ){1,4}\d{1,4}[a-z]?\b"
     r"|\d{1,5}(?: [a-z]{4,20}){1,2}(?=[,.\n]|$)"
@@ -64,7 +68,8 @@ _NUMBER_AND_NAME = re.compile(
 _COUNT = r"(?:[a-z]?\d{1,5}[a-z]?|[一二三四五六七八九十百零]{1,5}|[a-z])"
 _PART = rf"{_COUNT} ?(?:号楼|号院|单元|[号栋幢座楼层室房户弄巷组期段区]|门(?=\d))(?:之\d{{1,3}})?"
 _CHINESE_DOOR = re.compile(
-    rf"(?<![a-z\d])(?:{_PART}[ ,-]?(?={_COUNT})){{0,7}}{_PART}(?: ?[a-z]?\d{{2,5}}(?:-\d{{1,4}})?(?![\d点元块个月年]))?"
+    rf"(?<![a-z\d])(?:{_PART}[ ,-]?(?={_COUNT})){{0,7}}{_PART}"
+    r"(?: ?[a-z]?(?:\d{1,5}(?:-\d{1,4}){1,2}|\d{2,5})(?![\d点元块个月年]))?"
     r"|(?<![a-z\d-])\d{1,3}(?:-\d{1,4}){1,2}(?![\d-])|(?<=[区苑厦寓园])\d{3,4}(?![\d年元块])"
 )
 _CHINESE_PLACE = re.compile(
@@ -96,6 +101,8 @@ _ANY_DIGIT = re.compile(r"\d|[号栋幢座楼室]")
 
 
 def find_addresses(passage: Passage) -> Iterator[Span]:
+    if passage.asked == "address" or _LEADS_TO_AN_ADDRESS.search(passage.text):
+        yield from (Span(*house.span(), "address") for house in _NAMED_HOUSE.finditer(passage.typed))
     if not _ANY_DIGIT.search(passage.text):
         return
     yield from _western(passage)

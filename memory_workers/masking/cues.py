@@ -30,7 +30,7 @@ CUES = {
         phone, phones, telephone, tel, mobile, mob, cell, cellphone, landline, fax, call, calling, callback, ring,
         dial, text me, text, sms, reach, contact, whatsapp, wechat, my number, his number, her number, their number,
         your number, new number, best number, home number, work number, office number, good number, direct line,
-        what number, which number, a number,
+        what number, which number, a number, get hold of, get in touch, buzz, viber,
         电话, 手机, 座机, 固话, 传真, 联系, 联络, 致电, 拨打, 回电, 打给, 打我, 请打, 微信, 我的号码, 我号码, 新号码,
         门号, 手提
     """,
@@ -39,20 +39,23 @@ CUES = {
         id no, identity card, identity number, passport, driver's license, drivers license, driver license,
         driver's licence, driving licence, driving license, license number, licence number, tax id, taxpayer id,
         tax file number, itin, nhs number, social insurance, sin, hkid, nric, aadhaar, medicare, my id, green card,
-        personal number,
+        personal number, pps, ppsn, pan card, pan number, bsn, cpf, dni, nif, tfn, emirates id,
         身份证, 身分证, 证件, 护照, 驾照, 驾驶证, 社保号, 社保卡, 医保卡, 通行证, 台胞证, 回乡证, 居留证, 军官证
     """,
     "bank_card": """
         card, cc, visa, mastercard, amex, debit, bank, bank account, checking, savings, acct, account number,
         account no, iban, routing, sort code,
-        银行, 卡号, 信用卡, 储蓄卡, 借记卡, 工资卡, 我的卡, 张卡, 行卡, 收款账号, 收款账户, 户口号码
+        银行, 卡号, 信用卡, 储蓄卡, 借记卡, 工资卡, 我的卡, 张卡, 行卡, 收款账号, 收款账户, 户口号码, 对公账户,
+        打到这个账号, 转到这个账号, 转账账号, 汇款账号
     """,
     "password": """
         password, passwords, passwd, passphrase, pass phrase, passcode, pass code, pwd, pw, pword, pin, pin code,
         pin number, otp, one time code, verification code, security code, access code, door code, gate code,
         alarm code, unlock code, 2fa code, recovery code, backup code, seed phrase, recovery phrase, security answer,
         wifi key, locker combination, lock combination, safe combination, locker code, lockbox code, secret word,
-        密码, 口令, 验证码, 校验码, 动态码, 解锁码, 助记词, 密保答案
+        digit code, sms code, login code, auth code, reset code, code you sent, code you texted, code we sent,
+        code we just sent, code we texted, code i got, code i received, memorable word, entry code,
+        密码, 口令, 验证码, 校验码, 动态码, 解锁码, 助记词, 密保答案, 短信码, 短信里的, 门禁码, 开锁码
     """,
     "key": """
         api key, access key, secret key, private key, license key, licence key, product key, app key, app secret,
@@ -62,7 +65,8 @@ CUES = {
     """,
     "email": "email, e mail, email address, e mail address, 邮箱, 邮件, 电邮, 邮箱地址, 邮件地址",
     "address": """
-        address, ship to, ship it, deliver to, deliver it, send it to, postcode, post code, postal code, zip, zip code,
+        address, we deliver, we ship, ship to, ship it, deliver to,
+        deliver it, send it to, postcode, post code, postal code, zip, zip code,
         地址, 住址, 寄到, 送到, 寄往, 送至, 寄至, 门牌, 邮编
     """,
     "name": "your name, full name, call you, 姓名, 名字, 称呼, 贵姓",
@@ -72,10 +76,10 @@ CUES = {
         policy, contract, membership, member, membership card, loyalty card, gift card, customer number, employee,
         student, item, product, part, model, version, build, commit, error, flight, meeting, timestamp, total, amount,
         price, balance, budget, salary, revenue, population, event id, user id, session id, ip address, mac address,
-        web address,
+        web address, port,
         订单, 单号, 工单, 运单, 快递, 物流, 包裹, 发票, 编号, 流水, 交易, 合同, 保单, 序列号, 型号, 货号, 批次, 版本,
         会员, 会员卡, 会员卡号, 工号, 学号, 航班, 票号, 预订, 预约号, 会议, 错误码, 取件码, 金额, 价格, 余额, 预算,
-        总共, 一共, 合计, 时间戳, ip地址, 网址, 链接地址, 下载地址, 接口地址, 仓库地址
+        总共, 一共, 合计, 时间戳, ip地址, 网址, 链接地址, 下载地址, 接口地址, 仓库地址, 端口
     """,
 }
 
@@ -91,7 +95,7 @@ CUE = re.compile(any_of(",".join(CUES.values())))
 _REQUEST = re.compile(
     "[?]|"
     + any_of("""
-        please, what, which, provide, enter, share, give me, tell me, send me, need, confirm, let me know,
+        please, what, which, where, provide, enter, share, give me, tell me, send me, need, confirm, let me know,
         请, 麻烦, 提供, 告诉, 多少, 什么, 哪, 留, 报一下, 发我, 发一下, 说一下, 给我, 输入, 吗, 呢
     """)
 )

@@ -49,7 +49,7 @@ _DIGITS_WITH_A_CUE: dict[Category, range] = {
 }
 
 _NUMBER = re.compile(r"(?:\(?\+ ?|\()?\d(?:(?: ?[-)] ?| ?\(|[ .])?\d){5,63}(?:x(?![a-z\d]))?")
-_CODE = re.compile(r"(?<![a-z\d'])[a-z]{1,5}[ -]?\d[a-z\d-]{5,20}(?![a-z\d])|(?<![a-z\d])\d{5,12}[a-z][a-z\d]{0,8}")
+_CODE = re.compile(r"(?<![a-z\d'])[a-z]{1,5}[ -]?\d[a-z\d-]{4,20}(?![a-z\d])|(?<![a-z\d])\d{5,12}[a-z][a-z\d]{0,8}")
 _DATE_OR_VERSION = re.compile(
     r"""(?:19|20)\d\d([-.]?)(?:0[1-9]|1[0-2])\1(?:[0-2]\d|3[01])(?:\ ?\d\d){0,3}
       | (?:19|20)\d\d[-.]\d\d?[-.]\d\d?(?:\ \d\d?)? | \d\d?[-.]\d\d?[-.](?:19|20)\d\d(?:\ \d\d?)?
@@ -74,6 +74,8 @@ _BREAK = re.compile(rf"[.!?] |[。!?{MASKED}]|\d{{5}}")
 _CARD_DETAIL = re.compile(
     any_of("cvv, cvc, cvv2, cvn, security code, 安全码, 背面三位") + rf"(?:{LINK}|[ :=]){{0,6}}(\d{{3,4}})(?!\d)"
 )
+_DIGIT_WORD = "(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|double|triple)"
+_SPELLED_OUT = re.compile(rf"\b{_DIGIT_WORD}(?:[ ,-]{{1,2}}{_DIGIT_WORD}\b){{6,24}}")
 _REACH = 48
 
 
@@ -81,6 +83,9 @@ def find_numbers(passage: Passage) -> Iterator[Span]:
     text = passage.text
     for detail in _CARD_DETAIL.finditer(text):
         yield Span(*detail.span(1), "bank_card")
+    for spelled in _SPELLED_OUT.finditer(text):
+        named = _cue_for(passage, *spelled.span())[0]
+        yield from (Span(*spelled.span(), category) for category in _DIGITS_WITH_A_CUE if category == named)
     if re.search(r"\d\d", text):
         yield from _lettered(passage)
     cue, adjacent, previous_end = "", False, -_REACH
@@ -107,12 +112,11 @@ def _lettered(passage: Passage) -> Iterator[Span]:
         start = code.start()
         if word := CUE.match(code[0]) or re.match(rf"{LINK}(?=[ -])|[a-z]{{3,}} ", code[0]):
             start += word.end()
-        if (
-            start == code.start()
-            and len(re.findall(r"\d", code[0])) > 3
-            and _cue_for(passage, *code.span())[0] == "national_id"
-        ):
-            yield Span(*code.span(), "national_id")
+            start += passage.text[start] in " -"
+        value = passage.text[start : code.end()]
+        is_lettered = re.search("[a-z]", value) and len(re.findall(r"\d", value)) > 3
+        if is_lettered and _cue_for(passage, start, code.end())[0] == "national_id":
+            yield Span(start, code.end(), "national_id")
 
 
 def _cue_for(passage: Passage, start: int, end: int) -> tuple[str, bool]:

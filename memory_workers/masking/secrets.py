@@ -32,13 +32,16 @@ _NUMBERED = ("issue", "bug", "apt", "unit", "room", "suite", "flat", "no#", "id#
 _IN_A_COMMAND = re.compile(
     r"://[^\s:/@]{0,64}:([^\s/]{1,128})@"
     r"|(?:mysql|mysqldump) [^\n]{0,80}?-p([!-~]{4,})|curl [^\n]{0,80}?-u [^\s:]{1,64}:([!-~]+)"
+    r"|(?:redis-cli [^\n]{0,80}?-a|sshpass -p|(?:docker login|mongosh|mongo) [^\n]{0,80}?-p) ([!-~]{4,})"
 )
 _ASSIGNMENT = re.compile(
     r"""(?:(?P<password>passw(?:or)?d|pwd|[_.-]pass|pass(?<![a-z]pass))|key|token|secret)["']?[ ]?(?:=>|[=:])[ ]?
         (?:"(?P<double>[^"\n]{1,200})"|'(?P<single>[^'\n]{1,200})'|(?P<bare>[!#-%(-~](?>(?:(?![&;][a-z_]+=)[!#-~])*)))""",
     re.VERBOSE,
 )
-_SECRET_CUE = re.compile(f"(?P<password>{any_of(CUES['password'])}|pass(?<![a-z]pass)(?= is |:))|{any_of(CUES['key'])}")
+_SECRET_CUE = re.compile(
+    f"(?P<password>{any_of(CUES['password'])}|pass(?<![a-z]pass)(?= is |:| [a-z]+[0-9]+[a-z]))|{any_of(CUES['key'])}"
+)
 _WORD = re.compile(r"""["“「『`]([^"”」』`\n]{1,200})["”」』`]|(?<![a-z])'([^'\n]{1,80})'|([!#-+\--9;-~][!#-~]*+)""")
 _HANDS_OVER = re.compile(
     any_of("is, was, to, as, be, it's, its, 's, now, :, =, -, 是, 为, 成, 改, 叫, 用") + r"""[\s:="“「『`']*$"""
