@@ -23,6 +23,9 @@ CODES = {
     500: "internal",
     503: "unavailable",
 }
+THIS_FIELD = "<field>"
+"""In a validator's message it stands for the field's name, which a validator of a query parameter is not told."""
+
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 _MOST_FAULTS_NAMED = 5
 _LONGEST_FIELD_NAME = 60
@@ -85,6 +88,7 @@ def _fault(fault: Mapping[str, Any]) -> str:
         return f"The body is not JSON: {fault['ctx']['error']} at character {field[0] + 1}."
     if where == "body" and not field:
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
+    name = ".".join(map(str, field))[:_LONGEST_FIELD_NAME]
     if fault["type"] == "value_error":
-        return str(fault["ctx"]["error"])
-    return f"`{'.'.join(map(str, field))[:_LONGEST_FIELD_NAME]}`: {fault['msg']}."
+        return str(fault["ctx"]["error"]).replace(THIS_FIELD, name)
+    return f"`{name}`: {fault['msg']}."

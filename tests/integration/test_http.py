@@ -78,7 +78,7 @@ def test_a_byte_order_mark_half_an_emoji_and_nul_are_taken_in_stride(api, memory
         ("POST /v1/users/u/context", {"query": ["private"]}, 422, "`query`"),
         ("POST /v1/users/u/forget", {"about": "private", "preveiw": True}, 422, "`preveiw`"),
         ("POST /v1/import", b"\nprivate", 422, "Line 2"),
-        ("GET /v1/users/u/facts?as_of=2027-01-02T10:00", b"", 422, "time zone"),
+        ("GET /v1/users/u/facts?as_of=2027-01-02T10:00", b"", 422, "`as_of` needs a time zone"),
         ("GET /v1/users/u/facts?session_id=%00", b"", 422, "control character"),
         ("GET /v1/users/%FF/facts", b"", 422, "`user_id`"),
         ("DELETE /v1/users/u?fact_id=1", b"", 422, "query parameter"),
@@ -104,6 +104,7 @@ def test_pages_hold_everything_once_even_when_an_item_goes_between_them(api, mem
     memory.forget("u", fact_id=facts[0])
     rest = api.get("/v1/users/u/facts", params={"cursor": first["next"]}).json()
     assert ([fact["id"] for fact in first["items"] + rest["items"]], rest["next"]) == (facts, None)
+    assert api.get("/v1/users/u/facts", params={"as_of": 1_700_000_000}).json()["items"] == []
     runs = [memory.runs.start("u", "Look", ["find_the_order"]) for _ in range(5)]
     assert [run["id"] for run in walk(api, "/v1/runs", limit=2)] == runs[::-1]
     memory.erase("u")

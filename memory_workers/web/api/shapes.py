@@ -1,30 +1,33 @@
 """Field types and paging, shared by the routes."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Query
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from memory_workers.events import EARLIEST, check_time
 from memory_workers.text import clean
 from memory_workers.users import MAX_ID_CHARACTERS, check_id
+from memory_workers.web.problems import THIS_FIELD
 
 PAGE_SIZE = 100
 
 Item = TypeVar("Item")
 
 
-def _checked_id(value: object, field: ValidationInfo) -> object:
+def _checked_id(value: object) -> object:
     value = str(value) if type(value) is int else value
-    check_id(field.field_name or "id", value)
+    check_id(THIS_FIELD, value)
     return value
 
 
-def _checked_time(value: object, field: ValidationInfo) -> datetime:
-    return check_time(field.field_name or "time", value)
+def _checked_time(value: object) -> datetime:
+    is_unix_time = isinstance(value, str) and re.fullmatch(r"[0-9]{9,13}", value)  # a query string has no numbers
+    return check_time(THIS_FIELD, int(str(value)) if is_unix_time else value)
 
 
 Id = Annotated[
