@@ -29,20 +29,22 @@ class Touched(NamedTuple):
 
     @classmethod
     def by(cls, claim: Any) -> "Touched":
-        return cls(claim["owner_id"], claim["family"], "" if claim["single"] else claim["key"])
+        return cls(
+            claim["owner_id"], claim["family"], "" if claim["single"] or claim["action"] == "retract" else claim["key"]
+        )
 
 
 _SAID = [column.name for column in fields(Said) if column.name != "scope"]
 _STORED = [column.name for column in fields(StoredFact)]
 
-# A many-valued slot's values are folded apart, unless a correction links two of them. A retraction with no key bears
-# on all. OFFSET 0 keeps each family a look-up in the index, whatever the planner guesses about the JSON.
+# A many-valued slot's values are folded apart, unless it has a retraction, which may bear on several. OFFSET 0 keeps
+# each family a look-up in the index, whatever the planner guesses about the JSON.
 _WITHIN = """
     FROM json_to_recordset(CAST(:touched AS json)) AS touched (owner_id bigint, family text, keys text[]), LATERAL (
         SELECT * FROM {table} WHERE owner_id = touched.owner_id AND family = touched.family
-        AND (touched.keys IS NULL OR key = '' OR key = ANY(touched.keys) OR (
-            SELECT true FROM claims WHERE owner_id = touched.owner_id AND family = touched.family
-            AND extractor = 'person' AND action = 'retract' LIMIT 1
+        AND (touched.keys IS NULL OR key = ANY(touched.keys) OR (
+            SELECT true FROM claims
+            WHERE owner_id = touched.owner_id AND family = touched.family AND action = 'retract' LIMIT 1
         )) OFFSET 0
     ) found
 """
@@ -57,7 +59,8 @@ _FACTS = text(
 )
 _WITHDRAW = text("""
     WITH refused AS (DELETE FROM refusals WHERE turn_id = ANY(:turn_ids) AND extractor = :extractor)
-    DELETE FROM claims WHERE turn_id = ANY(:turn_ids) AND extractor = :extractor RETURNING owner_id, family, single, key
+    DELETE FROM claims WHERE turn_id = ANY(:turn_ids) AND extractor = :extractor
+    RETURNING owner_id, family, single, action, key
 """)
 _REMOVE = text("DELETE FROM facts WHERE id = ANY(CAST(:ids AS uuid[]))")
 

@@ -9,8 +9,8 @@ def test_the_settings_page_is_current():
 
 
 def test_a_dotenv_file_as_windows_saves_it_is_read_and_the_environment_wins(tmp_path, monkeypatch):
-    lines = "\ufeffMEMORY_WORKERS_MAX_ATTEMPTS=3\r\n\r\nmemory_workers_llm_model = 'qwen' \r\nMEMORY_WORKERS_HTTP_PORT=1\r\n"
-    (tmp_path / ".env").write_bytes(lines.encode())
+    lines = ["MEMORY_WORKERS_MAX_ATTEMPTS=3", "", "memory_workers_llm_model = 'qwen' ", "MEMORY_WORKERS_HTTP_PORT=1"]
+    (tmp_path / ".env").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MEMORY_WORKERS_HTTP_PORT", "2")
     settings = Settings.load()
