@@ -1,4 +1,4 @@
-"""Long waits that their caller may walk away from."""
+"""Calls that may never return, run where their caller can walk away from them."""
 
 import threading
 from collections.abc import Callable

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory_workers.backend import Backend
-from memory_workers.providers.background import in_background
+from memory_workers.background import in_background
 from memory_workers.providers.embeddings import Vectors
 from memory_workers.recall.index import UserIndex
 from memory_workers.recall.keywords import Scores
