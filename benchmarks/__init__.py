@@ -1,0 +1,1 @@
+"""Benchmarks beside mem0 and Hindsight. Run `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""What is timed. A path takes the rig and yields rows of the table."""

@@ -1,0 +1,49 @@
+"""How much work each path is given."""
+
+from dataclasses import dataclass
+
+MODEL_SECONDS = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scale:
+    backlog_users: int
+    backlog_exchanges: int
+    single_users: int
+    scaling_users: int
+    mem0_threads: tuple[int, ...]
+    hindsight_slots: tuple[int, ...]
+    samples: int
+    """How often a short call is timed."""
+    rows: int
+    """Memories in the searched store; growth takes it to ten times as many."""
+    memories: tuple[int, int, int]
+    """Of a small, a large and a very large user."""
+    repeats: int
+    """How often a slow call is timed."""
+
+
+FULL = Scale(
+    backlog_users=300,
+    backlog_exchanges=10,
+    single_users=1000,
+    scaling_users=384,
+    mem0_threads=(48, 96, 192),
+    hindsight_slots=(16, 32, 64),
+    samples=200,
+    rows=100_000,
+    memories=(100, 1000, 10_000),
+    repeats=3,
+)
+QUICK = Scale(
+    backlog_users=12,
+    backlog_exchanges=10,
+    single_users=30,
+    scaling_users=32,
+    mem0_threads=(4, 12),
+    hindsight_slots=(12,),
+    samples=20,
+    rows=2000,
+    memories=(20, 100, 300),
+    repeats=1,
+)
