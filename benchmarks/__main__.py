@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from benchmarks.chart import chart
-from benchmarks.paths import chat, growth, reading, scaling, throughput
+from benchmarks.paths import chat, commands, footprint, growth, reading, routes, scaling, tasks, throughput
 from benchmarks.products.environments import installed
 from benchmarks.report import PathResult, as_json, table
 from benchmarks.results import OURS, PRODUCTS
@@ -16,7 +16,15 @@ from benchmarks.rig import Rig, open_rig
 from benchmarks.scales import FULL, QUICK
 
 _COMPARED = (chat.record, chat.fact, throughput.drain, throughput.single, reading.search)
-_OURS_ALONE = (reading.local, scaling.scaling, growth.growth)
+_OURS_ALONE = (
+    reading.local,
+    scaling.scaling,
+    tasks.steps,
+    footprint.footprint,
+    commands.commands,
+    routes.routes,
+    growth.growth,
+)
 PATHS = {path.__name__: path for path in (*_COMPARED, *_OURS_ALONE)}
 
 

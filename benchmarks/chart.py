@@ -22,7 +22,11 @@ def chart(rows: Sequence[Row]) -> str:
     ]
     for place, row in enumerate(rows):
         down, across = divmod(place, _COLUMNS)
-        lines += [f'<g transform="translate({_MARGIN + across * _WIDTH} {_MARGIN + down * _HEIGHT})">', *_panel(row), "</g>"]
+        lines += [
+            f'<g transform="translate({_MARGIN + across * _WIDTH} {_MARGIN + down * _HEIGHT})">',
+            *_panel(row),
+            "</g>",
+        ]
     return "\n".join([*lines, "</svg>\n"])
 
 

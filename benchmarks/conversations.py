@@ -83,7 +83,9 @@ def _possessions(language: _Language) -> list[Possession]:
     things, verbs = [language.thing.format(*parts) for parts in words], language.verbs.split()
     shuffled = [things[number * _STRIDE % len(things)] for number in range(len(things))]
     return [
-        Possession(thing, language.statement.format(verbs[n % len(verbs)], thing), language.question.format(thing), language)
+        Possession(
+            thing, language.statement.format(verbs[n % len(verbs)], thing), language.question.format(thing), language
+        )
         for n, thing in enumerate(shuffled)
     ]
 

@@ -33,5 +33,5 @@ class Http:
         return msgspec.json.decode(self.send(method, path, None if body is None else msgspec.json.encode(body)))
 
     def close(self) -> None:
-        """The next request connects again."""
+        """For after a pause, in which the server may have hung up. The next request connects again."""
         self._connection.close()

@@ -27,6 +27,8 @@ _NOTHING_OUTSIDE = {
     "http_host": "127.0.0.1",
     "http_port": 0,
 }
+# A missed night is made up at once, which would fall into a timing. `benchmarks.nightly` times those jobs.
+_NO_NIGHT = {"nightly_check_seconds": 86_400}
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,6 @@ def open_rig(scale: Scale, products: Sequence[str]) -> Iterator[Rig]:
     with tempfile.TemporaryDirectory(prefix="memory-workers-bench-") as scratch:
         folder = Path(scratch)
         folder.chmod(0o711)  # under root, Postgres runs as another account
-        settings = Settings.load(**_NOTHING_OUTSIDE)
+        settings = Settings.load(**_NOTHING_OUTSIDE, **_NO_NIGHT)
         with EmbeddedServers(replace(settings, home=str(folder / "servers"))) as servers, running_stand_in() as model:
             yield Rig(scale, products, settings, folder, servers, model)

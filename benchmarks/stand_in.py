@@ -32,7 +32,7 @@ class Usage:
 
 class StandIn:
     def __init__(self, process: Process, port: int) -> None:
-        self.process = process
+        self.process, self.port = process, port
         self._http = Http(port)
         self.url = f"http://{LOOPBACK}:{port}/v1"
 

@@ -34,7 +34,9 @@ def record(rig: Rig) -> Iterator[Row]:
     yield latency_row("record()", samples, Target(10, HINDSIGHT), charted=True)
     if OURS in samples:
         yield latency_row("bare XADD", {OURS: bare})
-        yield Row("record()", "times a bare XADD", {OURS: percentile(samples[OURS], 50) / percentile(bare, 50)}, [Target(3)])
+        yield Row(
+            "record()", "times a bare XADD", {OURS: percentile(samples[OURS], 50) / percentile(bare, 50)}, [Target(3)]
+        )
 
 
 def fact(rig: Rig) -> Iterator[Row]:

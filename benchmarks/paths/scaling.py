@@ -22,7 +22,9 @@ def scaling(rig: Rig) -> Iterator[Row]:
     with running_ours(rig, llm_threads=_THREADS) as ours, ExitStack() as extras:
         for workers in (1, 2, 4):
             for number in range(max(rates, default=1), workers):
-                extra = ours.processes[f"model {number + 1}"] = Service("model", ours.system.settings, rig.folder / "log")
+                extra = ours.processes[f"model {number + 1}"] = Service(
+                    "model", ours.system.settings, rig.folder / "log"
+                )
                 extras.callback(extra.kill)
                 extra.start()
             _until_all_work(rig, ours, workers)

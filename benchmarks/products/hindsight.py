@@ -46,6 +46,7 @@ class Hindsight:
         while self.unfinished():
             require(time.monotonic() < deadline, "Hindsight did not finish.")
             time.sleep(0.1)
+        self._http.close()
 
     def stored(self, users: Sequence[str]) -> set[tuple[str, str]]:
         return set(self._database.sql.execute(_STORED, [users]))
@@ -55,6 +56,7 @@ class Hindsight:
             self._http.json("PUT", f"{_BANKS}/{person.name}", {})
         with seeding(self._database.sql, people, embed):
             self._database.sql.execute(_SEED)
+        self._http.close()
 
     def search(self, user: str, query: str) -> tuple[float, list[str]]:
         request = {"query": query, "types": ["world"], "budget": "low", "max_tokens": HITS * _TOKENS_A_HIT}
@@ -70,7 +72,10 @@ def running_hindsight(rig: Rig, slots: int = 10) -> Iterator[Hindsight]:
     with rig.database() as database:
         options = {f"HINDSIGHT_API_{name}": str(value) for name, value in _options(rig, database, port, slots).items()}
         environment = bare_environment(folder) | options
-        process, http = Process(HINDSIGHT, command, environment=environment, log=folder / "log", folder=folder), Http(port)
+        process, http = (
+            Process(HINDSIGHT, command, environment=environment, log=folder / "log", folder=folder),
+            Http(port),
+        )
         process.start()
         try:
             wait_until(lambda: http.accepts() or not process.running, 180)
