@@ -31,8 +31,9 @@ def chart(rows: Sequence[Row]) -> str:
 
 
 def _panel(row: Row) -> Iterator[str]:
+    better = "more" if row.more_is_better else "less"
     yield f'<text y="12" font-weight="bold">{escape(row.label)}</text>'
-    yield f'<text y="27" fill="{_FAINT}">{escape(row.unit)}; {"more" if row.more_is_better else "less"} is better</text>'
+    yield f'<text y="27" fill="{_FAINT}">{escape(row.unit)}; {better} is better</text>'
     for place, (name, value) in enumerate(row.figures.items()):
         top, length = 35 + place * _BAR_PITCH, max(_LONGEST_BAR * value / max(row.figures.values()), 1)
         colour = _OUR_BAR if name == OURS else _PEER_BAR

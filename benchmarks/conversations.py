@@ -1,6 +1,7 @@
 """Generated chats, half English and half Chinese. Each user message opens with one fact about one possession."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -115,6 +116,10 @@ def chats(prefix: str, users: int, exchanges: int) -> Chats:
         f"{prefix}-{user}": [exchange(user, number, (user + number) % 5 == 0) for number in range(exchanges)]
         for user in range(users)
     }
+
+
+def batches(chat: Sequence[Exchange], size: int) -> list[Sequence[Exchange]]:
+    return [chat[start : start + size] for start in range(0, len(chat), size)]
 
 
 def first_sentence(message: str) -> str:

@@ -22,7 +22,8 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
     for row, text in enumerate(texts):
         terms = [pair or word for pair, word in _TERM.findall(text.lower())] or [text]
         sums[row] = _DIRECTIONS[[zlib.crc32(term.encode()) % len(_DIRECTIONS) for term in terms]].sum(axis=0)
-    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    sums /= np.linalg.norm(sums, axis=1, keepdims=True)
+    return sums
 
 
 def answer(product: str, prompt: str) -> dict[str, object]:

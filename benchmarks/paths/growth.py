@@ -31,10 +31,7 @@ def growth(rig: Rig) -> Iterator[Row]:
 def _after_seeding(rig: Rig, ours: Ours, asker: Asker, people: Sequence[Person]) -> Iterator[Row]:
     ours.seed(people)
     scale, prefix = rig.scale, f"among-{len(people)}"
-    for name, read, users in (
-        ("search()", ours.search, people[::3] + people[1::3]),
-        ("context()", ours.context, people[2::3]),
-    ):
+    for name, read, users in (("search()", ours.search, people[::2]), ("context()", ours.context, people[1::2])):
         for size in scale.memories[:2]:
             for state, samples in asker.cold_and_warm(read, users, size).items():
                 yield latency_row(f"{name}, {size:,} memories, {state}", {OURS: samples})

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from benchmarks.conversations import chats
 from benchmarks.corpus import Person, population
 from benchmarks.paths.throughput import RATE, time_drain, warm
-from benchmarks.products.hindsight import running_hindsight
-from benchmarks.products.mem0 import running_mem0
 from benchmarks.products.ours import LOCAL_EMBEDDER, Ours, running_ours
+from benchmarks.products.running import RUNNING
 from benchmarks.results import HINDSIGHT, MEM0, OURS, Row, Target, latency_row, require
 from benchmarks.rig import Rig
 
@@ -65,7 +64,7 @@ def search(rig: Rig) -> Iterator[Row]:
     people = population(rig.scale.rows, sizes)
 
     def measure(name: str) -> dict[int, Samples]:
-        with {OURS: running_ours, MEM0: running_mem0, HINDSIGHT: running_hindsight}[name](rig) as product:
+        with RUNNING[name](rig) as product:
             product.seed(people)
             asker = Asker(rig)
             return {size: asker.cold_and_warm(product.search, people, size) for size in sizes}
@@ -107,4 +106,4 @@ def _cached_vectors(rig: Rig, ours: Ours, texts: Sequence[str]) -> NDArray[np.fl
         draft = path.with_suffix(".partial.npy")
         np.save(draft, embedder.embed(texts))
         draft.replace(path)
-    return np.load(path)
+    return np.asarray(np.load(path), np.float32)

@@ -18,7 +18,7 @@ _MOST_WARMING_ROUNDS = 30
 
 
 def scaling(rig: Rig) -> Iterator[Row]:
-    rates = {}
+    rates: dict[int, float] = {}
     with running_ours(rig, llm_threads=_THREADS) as ours, ExitStack() as extras:
         for workers in (1, 2, 4):
             for number in range(max(rates, default=1), workers):

@@ -1,16 +1,15 @@
 """Exchanges a second, from the first publish until everything is searchable."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from functools import cache
 
 from benchmarks.conversations import Chats, chats
 from benchmarks.processes import cpu_seconds
-from benchmarks.products.hindsight import running_hindsight
-from benchmarks.products.mem0 import running_mem0
 from benchmarks.products.ours import running_ours
 from benchmarks.products.product import Product
+from benchmarks.products.running import RUNNING
 from benchmarks.results import HINDSIGHT, MEM0, OURS, Row, Target, require, timed
 from benchmarks.rig import Rig
 from benchmarks.scales import MODEL_SECONDS
@@ -40,15 +39,15 @@ def drain(rig: Rig) -> Iterator[Row]:
     work = chats("backlog", rig.scale.backlog_users, rig.scale.backlog_exchanges)
     runs = rig.each(lambda name: _at_its_best(rig, name, work))
     yield from _rows(rig, "backlog", runs, [Target(3, MEM0), Target(10, HINDSIGHT)], Target(300))
-    yield from _beside_mem0(rig, "backlog, mem0 in two processes", runs, work, processes=2)
-    yield from _beside_mem0(rig, "backlog, mem0's caller batching five", runs, work, batch=5)
+    yield from _beside(rig, "backlog, mem0 in two processes", runs, work, [MEM0], processes=2)
+    yield from _beside(rig, "backlog, the peers' caller batching five", runs, work, [MEM0, HINDSIGHT], batch=5)
 
 
 def single(rig: Rig) -> Iterator[Row]:
     work = chats("single", rig.scale.single_users, 1)
     runs = rig.each(lambda name: _at_its_best(rig, name, work))
     yield from _rows(rig, "single exchanges", runs, [Target(1, MEM0), Target(4, HINDSIGHT)], Target(1400))
-    yield from _beside_mem0(rig, "single exchanges, mem0 in two processes", runs, work, processes=2)
+    yield from _beside(rig, "single exchanges, mem0 in two processes", runs, work, [MEM0], processes=2)
 
 
 def warm(rig: Rig, product: Product) -> None:
@@ -79,7 +78,7 @@ def _trial(rig: Rig, running: AbstractContextManager[Product], work: Chats) -> D
 def _at_its_best(rig: Rig, name: str, work: Chats) -> Drained:
     if name == OURS:
         return _trial(rig, running_ours(rig), work)
-    return _trial(rig, _PEERS[name](rig, _best(rig, name)), work)
+    return _trial(rig, RUNNING[name](rig, _best(rig, name)), work)
 
 
 def _best(rig: Rig, peer: str) -> int:
@@ -92,7 +91,7 @@ def _sweep(rig: Rig, peer: str) -> dict[int, float]:
     """Its rate at each concurrency, on a sample that fills the highest one twice."""
     levels = rig.scale.mem0_threads if peer == MEM0 else rig.scale.hindsight_slots
     sample = chats("sweep", 2 * max(levels), 1)
-    return {level: _trial(rig, _PEERS[peer](rig, level), sample).rate for level in levels}
+    return {level: _trial(rig, RUNNING[peer](rig, level), sample).rate for level in levels}
 
 
 def _rows(rig: Rig, label: str, runs: dict[str, Drained], rates: list[Target], tokens: Target) -> Iterator[Row]:
@@ -106,12 +105,11 @@ def _rows(rig: Rig, label: str, runs: dict[str, Drained], rates: list[Target], t
     yield Row(f"{label}, CPU", "ms an exchange", {name: run.cpu_milliseconds_each for name, run in runs.items()})
 
 
-def _beside_mem0(rig: Rig, label: str, runs: dict[str, Drained], work: Chats, **arrangement: int) -> Iterator[Row]:
-    """What mem0 reaches when its caller does more than choose a number of threads."""
-    if MEM0 in runs:
-        run = _trial(rig, running_mem0(rig, _best(rig, MEM0), **arrangement), work)
-        ours = {OURS: runs[OURS].rate} if OURS in runs else {}
-        yield Row(label, RATE, ours | {MEM0: run.rate}, details={MEM0: asdict(run)})
-
-
-_PEERS = {MEM0: running_mem0, HINDSIGHT: running_hindsight}
+def _beside(
+    rig: Rig, label: str, runs: dict[str, Drained], work: Chats, peers: Sequence[str], **how: int
+) -> Iterator[Row]:
+    """What peers reach when their caller does more than choose a concurrency."""
+    if helped := rig.each(lambda peer: _trial(rig, RUNNING[peer](rig, _best(rig, peer), **how), work), among=peers):
+        shown = {name: run for name, run in runs.items() if name == OURS} | helped
+        details: dict[str, object] = {name: asdict(run) for name, run in helped.items()}
+        yield Row(label, RATE, {name: run.rate for name, run in shown.items()}, details=details)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from benchmarks.conversations import Chats, Exchange
+from benchmarks.conversations import Chats, Exchange, batches
 from benchmarks.corpus import Person, seeding
 from benchmarks.http_client import Http
 from benchmarks.products.environments import bare_environment, installed
@@ -28,8 +28,8 @@ _SEED = """
 
 
 class Hindsight:
-    def __init__(self, database: Database, process: Process, http: Http) -> None:
-        self._database, self._http = database, http
+    def __init__(self, database: Database, process: Process, http: Http, batch: int) -> None:
+        self._database, self._http, self._batch = database, http, batch
         self.processes = {HINDSIGHT: process}
 
     def enqueue(self, user: str, exchanges: Sequence[Exchange]) -> None:
@@ -41,7 +41,8 @@ class Hindsight:
 
     def absorb(self, chats: Chats) -> None:
         for user, chat in chats.items():
-            self.enqueue(user, chat)
+            for batch in batches(chat, self._batch):
+                self.enqueue(user, batch)
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self.unfinished():
             require(time.monotonic() < deadline, "Hindsight did not finish.")
@@ -65,8 +66,8 @@ class Hindsight:
 
 
 @contextmanager
-def running_hindsight(rig: Rig, slots: int = 10) -> Iterator[Hindsight]:
-    """With no `slots` its worker is off, and it only accepts work."""
+def running_hindsight(rig: Rig, slots: int = 10, batch: int = 1) -> Iterator[Hindsight]:
+    """With no `slots` its worker is off, and it only accepts work. A call carries `batch` exchanges."""
     folder, port = rig.new_folder(), free_port()
     command = [installed(HINDSIGHT, rig.settings).with_name("hindsight-api")]
     with rig.database() as database:
@@ -80,7 +81,7 @@ def running_hindsight(rig: Rig, slots: int = 10) -> Iterator[Hindsight]:
         try:
             wait_until(lambda: http.accepts() or not process.running, 180)
             require(http.accepts(), f"Hindsight did not start:\n{process.read_log()[-2000:]}")
-            yield Hindsight(database, process, http)
+            yield Hindsight(database, process, http, batch)
         finally:
             process.kill()
 

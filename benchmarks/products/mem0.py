@@ -7,7 +7,7 @@ from pathlib import Path
 from socket import AF_UNIX, socket
 from typing import Any
 
-from benchmarks.conversations import Chats, Exchange
+from benchmarks.conversations import Chats, Exchange, batches
 from benchmarks.corpus import Person, seeding
 from benchmarks.products.environments import bare_environment, installed
 from benchmarks.products.product import HITS
@@ -28,7 +28,12 @@ class _Driver:
     def __init__(self, rig: Rig, database: Database, stack: ExitStack) -> None:
         folder = rig.new_folder()
         (folder / "config.json").write_text(json.dumps(_config(rig, database, folder)))
-        command = [installed(MEM0, rig.settings), "-I", Path(__file__).with_name("mem0_driver.py"), "calls"]
+        command: list[str | Path] = [
+            installed(MEM0, rig.settings),
+            "-I",
+            Path(__file__).with_name("mem0_driver.py"),
+            "calls",
+        ]
         environment = bare_environment(folder) | {"MEM0_TELEMETRY": "False"}
         self.process = Process(MEM0, command, environment=environment, log=folder / "log", folder=folder)
         stack.callback(self.process.kill)
@@ -74,10 +79,7 @@ class Mem0:
         return milliseconds, texts
 
     def _calls(self, chat: Sequence[Exchange]) -> list[list[dict[str, str]]]:
-        return [
-            [message for exchange in chat[start : start + self._batch] for message in exchange.messages]
-            for start in range(0, len(chat), self._batch)
-        ]
+        return [[said for exchange in batch for said in exchange.messages] for batch in batches(chat, self._batch)]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from socket import AF_UNIX, socket
 from mem0 import Memory
 
 
-def absorb(memory: Memory, calls_by_user: dict[str, list[object]], threads: int) -> None:
+def absorb(memory: Memory, calls_by_user: dict[str, list[object]], threads: int) -> int:
     """Users run in parallel, and each one's calls in order, since a call reads what the earlier ones stored."""
 
     def add_all(user: str) -> None:
@@ -18,7 +18,7 @@ def absorb(memory: Memory, calls_by_user: dict[str, list[object]], threads: int)
             memory.add(messages, user_id=user)
 
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(add_all, calls_by_user))
+        return len(list(pool.map(add_all, calls_by_user)))
 
 
 def search(memory: Memory, user: str, query: str, hits: int) -> tuple[float, list[str]]:
@@ -34,7 +34,7 @@ def main() -> None:
         channel.connect(sys.argv[1])
         for line in channel.makefile("rb"):
             name, *arguments = json.loads(line)
-            result = {"absorb": absorb, "search": search}[name](memory, *arguments)
+            result = absorb(memory, *arguments) if name == "absorb" else search(memory, *arguments)
             channel.sendall(json.dumps(result).encode() + b"\n")
 
 

@@ -60,8 +60,8 @@ class Ours:
 
     def absorb(self, chats: Chats) -> None:
         for user, chat in chats.items():
-            messages = (message for exchange in chat for message in exchange.messages)
-            self.memory.publish({"user_id": user, "session_id": "chat", **message} for message in messages)
+            for exchange in chat:
+                self.memory.publish({"user_id": user, "session_id": "chat", **said} for said in exchange.messages)
         self.settle()
 
     def settle(self) -> None:
@@ -94,7 +94,8 @@ def running_ours(rig: Rig, **overrides: Any) -> Iterator[Ours]:
     models |= {"embedding_base_url": rig.model.url, "embedding_model": "hashed"}
     with rig.database() as database:
         servers = {"home": str(folder / "home"), "database_url": database.url, "redis_url": rig.servers.redis.url}
-        settings = replace(rig.settings, **servers | models | overrides)
+        given: dict[str, Any] = servers | models | overrides
+        settings = replace(rig.settings, **given)
         with Memory(settings=settings) as memory:
             memory.backend.redis.flushall()
             with Supervisor(settings, folder / "log") as system:

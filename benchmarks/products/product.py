@@ -16,7 +16,7 @@ class Product(Protocol):
     def processes(self) -> Mapping[str, Process]: ...
 
     def absorb(self, chats: Chats) -> None:
-        """Returns when all of it is searchable."""
+        """Takes one exchange a call, as a chat makes them, and returns when all are searchable."""
 
     def stored(self, users: Sequence[str]) -> set[tuple[str, str]]:
         """The user and text of each of the model's facts that is stored with its vector."""
