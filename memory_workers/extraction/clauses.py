@@ -15,11 +15,11 @@ from memory_workers.turns import Turn
 Mood = Literal["statement", "question", "hypothetical", "plan", "past", "today_only", "venting"] | Borrowed
 
 _SENTENCE = re.compile(
-    r"""(?: [^.!?。;\n]++
+    r"""(?>(?: [^.!?。;\n]++
           | (?<=\w)\.(?=[a-z0-9])(?!i\ |im\ |i'|my\ )  # node.js, 3.5
           | (?<=\b(?:st|mr|ms|dr))\. | (?<=\be\.g)\.
           | (?<=\bno)\.(?=\ ?[a-z-]{0,4}\d) | (?<=\ )\.(?=net)
-        )++ [.!?。;\n]*""",
+        )+) [.!?。;\n]*""",
     re.VERBOSE,
 )
 _PAUSE = re.compile(
