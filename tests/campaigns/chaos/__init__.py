@@ -1,0 +1,1 @@
+"""Traffic under faults, and then a comparison of the stores with an independent model."""
