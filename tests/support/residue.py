@@ -9,6 +9,11 @@ def stores_holding(backend, word):
         tables = connection.scalars(text("SELECT relname FROM pg_stat_user_tables ORDER BY 1")).all()
         holds = "SELECT 1 FROM {} t WHERE strpos(lower(t::text), :word) > 0"
         found = [table for table in tables if connection.scalar(text(holds.format(table)), {"word": word})]
+    as_printed = repr(word.encode())[2:-1]
+    return found + [key for key, content in redis_contents(redis).items() if as_printed in content.lower()]
+
+
+def redis_contents(redis):
     readers = {
         b"string": redis.get,
         b"hash": redis.hgetall,
@@ -17,6 +22,4 @@ def stores_holding(backend, word):
         b"list": lambda key: redis.lrange(key, 0, -1),
         b"zset": lambda key: redis.zrange(key, 0, -1),
     }
-    as_printed = repr(word.encode())[2:-1]
-    contents = {key.decode(): repr((key, readers.get(redis.type(key), repr)(key))) for key in redis.scan_iter()}
-    return found + [key for key, content in contents.items() if as_printed in content.lower()]
+    return {key.decode(): repr((key, readers.get(redis.type(key), repr)(key))) for key in redis.scan_iter()}
