@@ -2,10 +2,16 @@
 
 from contextlib import contextmanager
 
-import psycopg
 from redis import Redis
+from sqlalchemy import text
 
-from memory_workers.addresses import database_url, redis_url
+from memory_workers.addresses import redis_url
+from memory_workers.backend import Backend
+
+_END_OTHER_SESSIONS = text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()
+""")
 
 
 @contextmanager
@@ -43,9 +49,9 @@ def in_mode(model, mode):
 
 
 @contextmanager
-def full(system, most_bytes=1):
+def full(system):
     with Redis.from_url(redis_url(system.settings)) as redis:
-        redis.config_set("maxmemory", most_bytes)
+        redis.config_set("maxmemory", 1)
         try:
             yield
         finally:
@@ -61,6 +67,6 @@ def dropping_connections(system):
 
 
 def _drop_connections(settings):
-    with psycopg.connect(database_url(settings)) as postgres, Redis.from_url(redis_url(settings)) as redis:
-        postgres.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name <> ''")
-        redis.client_kill_filter(_type="normal", skipme=True)
+    with Backend(settings) as backend, backend.connect() as postgres:
+        postgres.execute(_END_OTHER_SESSIONS)
+        backend.redis.client_kill_filter(_type="normal", skipme=True)
