@@ -4,13 +4,12 @@ from alembic import context
 from sqlalchemy import text
 
 from memory_workers.backend import Backend
-from memory_workers.database import VERSION_TABLE
+from memory_workers.database import VERSION_TABLE, without_time_limit
 from memory_workers.models import complete_metadata
 from memory_workers.settings import Settings
 
 backend = Backend(context.config.attributes.get("settings") or Settings.load())
-with backend, backend.transaction() as connection:
-    connection.execute(text("SET LOCAL statement_timeout = 0"))
+with backend, backend.transaction() as connection, without_time_limit(connection):
     # Hosts that start together take turns; after that, a migration gives up rather than queue live work behind it.
     connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('memory-workers migrations'))"))
     connection.execute(text("SET LOCAL lock_timeout = '10s'"))

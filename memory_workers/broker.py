@@ -19,6 +19,15 @@ LIVE_STREAM = f"{NAMESPACE}events"
 BULK_STREAM = f"{NAMESPACE}events:bulk"
 STREAMS = (LIVE_STREAM, BULK_STREAM)
 
+EVEN_WHEN_FULL = "#!lua flags=allow-oom\n"
+"""Heads a script that must run in a full Redis, which also refuses every MULTI, even one that only reads."""
+
+_PASSING_REFUSALS = ("MISCONF", "NOREPLICAS", "BUSY ")
+
+
+class RedisFull(Unavailable):
+    """Reading and deleting still work."""
+
 
 class Broker(redis.Redis):
     """A Redis client whose outages raise `Unavailable`."""
@@ -70,8 +79,8 @@ def _reaching_redis() -> Iterator[None]:
             f"Redis did not answer ({str(error).rstrip('.')}). Start `memory-workers up`, or check {PREFIX}REDIS_URL."
         ) from None
     except redis.OutOfMemoryError:
-        raise Unavailable("Redis is full. Start intake to drain the stream, or raise maxmemory.") from None
+        raise RedisFull("Redis is full. Start intake to drain the stream, or raise maxmemory.") from None
     except redis.ResponseError as error:
-        if isinstance(error, redis.ReadOnlyError) or "MISCONF" in str(error):
-            raise Unavailable("Redis refuses writes: it is a replica, or it cannot write to its disk.") from None
+        if isinstance(error, redis.ReadOnlyError) or any(code in str(error) for code in _PASSING_REFUSALS):
+            raise Unavailable("Redis refuses writes: it is a replica, is busy, or cannot save them.") from None
         raise

@@ -1,13 +1,15 @@
 """Connections to Postgres, and its schema."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import psycopg
 from pgvector.psycopg.halfvec import register_halfvec_info
-from psycopg.errors import UndefinedColumn, UndefinedTable
+from psycopg.errors import ProgramLimitExceeded, ReadOnlySqlTransaction, UndefinedColumn, UndefinedTable
+from psycopg.pq import TransactionStatus
 from psycopg.types import TypeInfo
 from sqlalchemy import Connection, Engine, create_engine, event, exc
 
@@ -22,6 +24,22 @@ VERSION_TABLE = "memory_workers_version"
 
 # A process that is paused in the middle of a transaction must not hold a user's lock for ever.
 _IDLE_TRANSACTION_MILLISECONDS = 15_000
+# The server's own timeout goes first where it can, since that one leaves the connection usable.
+_SILENCE_MARGIN_SECONDS = 1
+
+
+class _ImpatientConnection(psycopg.Connection[Any]):
+    """A frozen server applies no `statement_timeout`, and its kernel still answers keep-alives."""
+
+    patience: float | None = None
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        try:
+            return super().wait(gen, interval, self.patience if timeout is None else timeout)
+        except psycopg.OperationalError:
+            if self.pgconn.transaction_status == TransactionStatus.ACTIVE:  # no answer has come
+                self.pgconn.finish()
+            raise
 
 
 def open_engine(settings: Settings) -> Engine:
@@ -40,7 +58,7 @@ def open_engine(settings: Settings) -> Engine:
             pool_use_lifo=True,
             connect_args={
                 "application_name": "memory-workers",
-                "connect_timeout": 5,
+                "connect_timeout": min(math.ceil(settings.database_timeout_seconds), 5),
                 "keepalives_idle": 10,
                 "keepalives_interval": 5,
                 "tcp_user_timeout": int(settings.database_timeout_seconds * 1000),
@@ -48,6 +66,13 @@ def open_engine(settings: Settings) -> Engine:
         )
     except (exc.ArgumentError, ValueError):
         raise Misconfigured(f"{PREFIX}DATABASE_URL is not a valid URL.") from None
+
+    @event.listens_for(engine, "do_connect")
+    def open_connection(_dialect: object, _record: object, arguments: Any, options: Any) -> _ImpatientConnection:
+        connection = _ImpatientConnection.connect(*arguments, **options)
+        connection.patience = settings.database_timeout_seconds + _SILENCE_MARGIN_SECONDS
+        return connection
+
     event.listen(engine, "connect", _send_vectors_in_binary)
     return engine
 
@@ -67,12 +92,19 @@ def connect(engine: Engine) -> Iterator[Connection]:
     except exc.DBAPIError as error:
         if isinstance(error.orig, UndefinedTable | UndefinedColumn):
             raise Misconfigured("The database's tables are missing or old. Run `memory-workers migrate`.") from None
-        if error.connection_invalidated or isinstance(error, exc.OperationalError):
+        if _is_outage(error):
             cause = str(error.orig).partition("\n")[0]  # later lines may quote a row
             raise Unavailable(
                 f"Postgres did not answer ({cause}). Start `memory-workers up`, or check {PREFIX}DATABASE_URL."
             ) from None
         raise
+
+
+def _is_outage(error: exc.DBAPIError) -> bool:
+    """A server that a failover has made read-only is one. A row that is too large is none: waiting would not help."""
+    if error.connection_invalidated or isinstance(error.orig, ReadOnlySqlTransaction):
+        return True
+    return isinstance(error, exc.OperationalError) and not isinstance(error.orig, ProgramLimitExceeded)
 
 
 @contextmanager
@@ -84,6 +116,18 @@ def transaction(engine: Engine, settings: Settings) -> Iterator[Connection]:
             f"SET LOCAL statement_timeout = {int(settings.database_timeout_seconds * 1000)}"
         )
         yield connection
+
+
+@contextmanager
+def without_time_limit(connection: Connection) -> Iterator[None]:
+    """Within a transaction, for statements that take as long as the data is large."""
+    driver: Any = connection.connection.driver_connection
+    connection.exec_driver_sql("SET LOCAL statement_timeout = 0")
+    patience, driver.patience = driver.patience, None
+    try:
+        yield
+    finally:
+        driver.patience = patience
 
 
 def migrate(settings: Settings) -> None:

@@ -1,5 +1,6 @@
 """Waiting until everything published so far has been processed."""
 
+import threading
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -8,11 +9,13 @@ from typing import Any
 from sqlalchemy import text
 
 from memory_workers.backend import Backend
+from memory_workers.background import in_background
 from memory_workers.broker import STREAMS
 from memory_workers.errors import Unavailable
 from memory_workers.inbox.jobs import STAGES, stop_lingering
 from memory_workers.inbox.sweeper import sweep
 
+_LAST_ANSWER_SECONDS = 3
 _STAGES_OWING = text("""
     SELECT name FROM unnest(CAST(:stages AS text[])) AS stages (name)
     WHERE (SELECT queued_at FROM inbox WHERE stage = name ORDER BY queued_at LIMIT 1) <= :mark
@@ -23,7 +26,13 @@ def wait_until_processed(backend: Backend, timeout: float) -> bool:
     """Events published after the call do not hold it up. A server that is away at the deadline raises."""
     progress = _Progress(backend)
     deadline = time.monotonic() + timeout
-    return _until(progress.streams_drained, deadline) and _until(progress.inbox_drained, deadline)
+    waiting = in_background(
+        lambda: _until(progress.streams_drained, deadline) and _until(progress.inbox_drained, deadline)
+    )
+    try:
+        return waiting.result(min(max(timeout, 0) + _LAST_ANSWER_SECONDS, threading.TIMEOUT_MAX))
+    except TimeoutError:
+        raise Unavailable("Postgres or Redis did not answer in time. See `memory-workers status`.") from None
 
 
 class _Progress:

@@ -1,11 +1,13 @@
 """What arriving events do to live sessions."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import Connection, select, tuple_
 
 from memory_workers.backend import Backend
+from memory_workers.broker import RedisFull
 from memory_workers.forgetting.words import GAP
 from memory_workers.inbox.jobs import Owed
 from memory_workers.intake.entries import Arrival
@@ -25,10 +27,11 @@ def update_sessions(backend: Backend, stored: Sequence[tuple[Any, Arrival]]) -> 
         if arrival.event.type == "turn":
             sessions[SessionKeys.of(arrival.user, arrival.event.session_id)] = row
             if not arrival.entry.windowed:
-                writer.add(arrival.event, pipeline=pipeline)
-    written = len(pipeline)
+                writer.add(arrival.event, entry_id=arrival.entry.id, pipeline=pipeline)
+    with suppress(RedisFull):  # only storing these entries makes room, so their windows go without them
+        pipeline.execute()
     ask_whether_overflowed(pipeline, list(sessions))
-    overflowed = pipeline.execute()[written:]
+    overflowed = pipeline.execute()
     for _, arrival in live:
         if arrival.event.type == "session_end":
             end_session(backend.redis, arrival.user, arrival.event.session_id, arrival.at)

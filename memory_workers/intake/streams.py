@@ -7,7 +7,7 @@ from typing import Any
 
 from redis import ResponseError
 
-from memory_workers.broker import STREAMS, Broker
+from memory_workers.broker import EVEN_WHEN_FULL, STREAMS, Broker
 from memory_workers.intake.entries import Entry, author_of
 from memory_workers.users import User
 
@@ -17,6 +17,7 @@ BATCH = 250
 # Taking over from a reader that is merely slow is harmless, since storing an entry twice changes nothing.
 _ABANDONED_MILLISECONDS = 3000
 _DEPARTED_MILLISECONDS = 60_000
+_CREATE_GROUP = f"{EVEN_WHEN_FULL}return redis.call('XGROUP', 'CREATE', KEYS[1], ARGV[1], '0', 'MKSTREAM')"
 
 
 class Consumer:
@@ -27,7 +28,7 @@ class Consumer:
     def join(self) -> None:
         for stream in STREAMS:
             try:
-                self._redis.xgroup_create(stream, GROUP, id="0", mkstream=True)
+                self._redis.eval(_CREATE_GROUP, 1, stream, GROUP)
             except ResponseError as error:
                 if "BUSYGROUP" not in str(error):
                     raise
@@ -49,11 +50,12 @@ class Consumer:
 
 
 def remove(redis: Broker, entries: Sequence[Entry]) -> None:
-    pipeline = redis.pipeline()
+    """Deleting comes first: `take_over` clears up an unacknowledged id, but nobody would return to an entry."""
+    pipeline = redis.pipeline(transaction=False)
     for stream in STREAMS:
         if ids := [entry.id for entry in entries if entry.stream == stream]:
-            pipeline.xack(stream, GROUP, *ids)
             pipeline.xdel(stream, *ids)
+            pipeline.xack(stream, GROUP, *ids)
     pipeline.execute()
 
 

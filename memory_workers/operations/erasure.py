@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, func, select, text
+from sqlalchemy import Connection, delete, func, select
 
 from memory_workers.backend import Backend
+from memory_workers.database import without_time_limit
 from memory_workers.inbox.dead_letters import letters_of
 from memory_workers.intake.streams import entries_of, remove
 from memory_workers.models import complete_metadata
@@ -32,14 +33,13 @@ def erase(backend: Backend, user: User) -> Receipt:
     for batch in entries_of(backend.redis, user):
         remove(backend.redis, batch)
         entries += len(batch)
-    with backend.transaction() as connection:
+    with backend.transaction() as connection, without_time_limit(connection):
         removed = _delete_rows(connection, user)
     removed |= {"stream_entries": entries, "redis_keys": erase_sessions(backend.redis, user)}
     return Receipt(erased_at=erased_at, removed={store: count for store, count in removed.items() if count})
 
 
 def _delete_rows(connection: Connection, user: User) -> dict[str, int]:
-    connection.execute(text("SET LOCAL statement_timeout = 0"))
     owner_id = find_owner(connection, user) or 0
     lock_owners(connection, [owner_id])
     removed = {

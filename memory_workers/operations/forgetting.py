@@ -23,7 +23,7 @@ from memory_workers.models.facts import ClaimRow
 from memory_workers.models.forgettings import ForgettingRow
 from memory_workers.models.inbox import JobRow
 from memory_workers.models.turns import TurnRow
-from memory_workers.owners import find_owner, lock_owners
+from memory_workers.owners import ensure_owners, find_owner, lock_owners
 from memory_workers.results import Fact, Hit
 from memory_workers.stages.readings import apply_readings
 from memory_workers.stages.rules import read_by_rules
@@ -75,6 +75,8 @@ def forget(
         admit(backend, entries)
         remove_entries(backend.redis, entries)
     with backend.transaction() as connection:
+        if about is not None and not preview:  # the request must stand even if all that it covers is still to arrive
+            ensure_owners(connection, [user])
         owner_id = find_owner(connection, user)
         if owner_id is None or not lock_owners(connection, [owner_id]):
             if about is None:

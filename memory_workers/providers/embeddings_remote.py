@@ -13,8 +13,8 @@ import httpx2
 import msgspec
 import numpy as np
 
-from memory_workers.errors import BadReply, Misconfigured, ProviderUnavailable
 from memory_workers.background import in_background
+from memory_workers.errors import BadReply, Misconfigured, ProviderUnavailable
 from memory_workers.providers.embeddings import Vectors
 from memory_workers.providers.failures import Unexplained, failure
 from memory_workers.providers.tokens import truncate_tokens

@@ -7,13 +7,17 @@ from typing import Any
 
 import msgspec
 
-from memory_workers.broker import Broker
+from memory_workers.broker import EVEN_WHEN_FULL, Broker
 from memory_workers.sessions.keys import SessionKeys, sessions_key
+from memory_workers.sessions.summaries import discard_summary
 from memory_workers.sessions.window import encode_turn, read_sessions
 from memory_workers.users import User
 
-# The field may have expired or fallen out of the window since it was read, and must not come back.
-_OVERWRITE = "if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 1 then redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) end"
+# The field may have gone, or lost other words, since it was read. Neither may come back.
+_OVERWRITE = f"""{EVEN_WHEN_FULL}
+if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HSET', KEYS[1], ARGV[1], ARGV[3]) end
+"""
+_DROP_TURN = f"{EVEN_WHEN_FULL}redis.call('ZREM', KEYS[1], ARGV[1]) redis.call('HDEL', KEYS[2], ARGV[1])"
 
 
 def forget_in_sessions(
@@ -25,30 +29,29 @@ def forget_in_sessions(
 ) -> list[int]:
     """Summaries are dropped whole. Returns a turn of each session whose summary must be made again."""
     sessions, gone = _live_sessions(redis, user), set(event_ids)
-    pipeline = redis.pipeline()
+    pipeline = redis.pipeline(transaction=False)
     for keys in sessions:
-        pipeline.hget(keys.summary, "turn_id")
+        discard_summary(pipeline, keys)
     for keys, session in zip(sessions, read_sessions(redis, sessions), strict=True):
-        pipeline.hdel(keys.summary, "text", "settled")
         for turn in session.turns:
             if turn.event_id in gone:
-                pipeline.zrem(keys.order, turn.event_id)
-                pipeline.hdel(keys.turns, turn.event_id)
+                pipeline.eval(_DROP_TURN, 2, keys.order, keys.turns, turn.event_id)
             elif reaches(turn.at, turn.role) and (content := scrub(turn.content)) != turn.content:
-                pipeline.eval(_OVERWRITE, 1, keys.turns, turn.event_id, encode_turn(turn.role, content, turn.speaker))
+                old, new = (encode_turn(turn.role, words, turn.speaker) for words in (turn.content, content))
+                pipeline.eval(_OVERWRITE, 1, keys.turns, turn.event_id, old, new)
         for note in session.notes:
             if (text := scrub(note.text)) != note.text:
-                pipeline.eval(_OVERWRITE, 1, keys.notes, note.id, msgspec.json.encode(replace(note, text=text)))
+                old, new = map(msgspec.json.encode, (note, replace(note, text=text)))
+                pipeline.eval(_OVERWRITE, 1, keys.notes, note.id, old, new)
     return [int(turn_id) for turn_id in pipeline.execute()[: len(sessions)] if turn_id]
 
 
 def drop_turns(redis: Broker, turns: Sequence[tuple[User, str, str]]) -> None:
     """Each is a user, a session id and an event id."""
-    pipeline = redis.pipeline()
+    pipeline = redis.pipeline(transaction=False)
     for user, session_id, event_id in turns:
         keys = SessionKeys.of(user, session_id)
-        pipeline.zrem(keys.order, event_id)
-        pipeline.hdel(keys.turns, event_id)
+        pipeline.eval(_DROP_TURN, 2, keys.order, keys.turns, event_id)
     pipeline.execute()
 
 

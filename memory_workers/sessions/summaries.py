@@ -7,15 +7,24 @@ from datetime import datetime, timedelta
 import msgspec
 from redis.client import Pipeline
 
-from memory_workers.broker import Broker
+from memory_workers.broker import EVEN_WHEN_FULL, Broker
 from memory_workers.events import EARLIEST
 from memory_workers.sessions.keys import SessionKeys
 
-# The session may have ended or expired while its summary was being made, and must not come back.
+# While a summary was being made, its session may have ended or something in it been forgotten. The owner's lock does
+# not rule that out, since a stalled worker loses it unawares.
 _SAVE = """
-if redis.call('HEXISTS', KEYS[1], 'since') == 1 then
-  redis.call('HSET', KEYS[1], 'text', ARGV[1], 'settled', ARGV[2], 'turn_id', ARGV[3])
+local since, edition = unpack(redis.call('HMGET', KEYS[1], 'since', 'edition'))
+if since == ARGV[1] and (edition or '') == ARGV[2] then
+  redis.call('HSET', KEYS[1], 'text', ARGV[3], 'settled', ARGV[4], 'turn_id', ARGV[5])
 end
+"""
+_DISCARD = f"""{EVEN_WHEN_FULL}
+if redis.call('EXISTS', KEYS[1]) == 1 then
+  redis.call('HDEL', KEYS[1], 'text', 'settled')
+  redis.call('HINCRBY', KEYS[1], 'edition', 1)
+end
+return redis.call('HGET', KEYS[1], 'turn_id')
 """
 
 
@@ -33,6 +42,8 @@ class Overflow:
     since: datetime
     """When the first turn that left the window was said."""
     settled: Settled
+    stamp: tuple[bytes | str, bytes | str]
+    """Changes when what was read may no longer be summarised."""
 
 
 def ask_whether_overflowed(pipeline: Pipeline, sessions: Sequence[SessionKeys]) -> None:
@@ -41,13 +52,18 @@ def ask_whether_overflowed(pipeline: Pipeline, sessions: Sequence[SessionKeys]) 
 
 
 def read_overflow(redis: Broker, keys: SessionKeys) -> Overflow | None:
-    since, settled = redis.hmget(keys.summary, ["since", "settled"])
+    since, edition, settled = redis.hmget(keys.summary, ["since", "edition", "settled"])
     if since is None:
         return None
     start = EARLIEST + timedelta(microseconds=int(float(since)))
-    return Overflow(start, msgspec.json.decode(settled, type=Settled) if settled else Settled())
+    return Overflow(start, msgspec.json.decode(settled, type=Settled) if settled else Settled(), (since, edition or ""))
 
 
-def save_summary(redis: Broker, keys: SessionKeys, text: str, settled: Settled, turn_id: int) -> None:
+def save_summary(redis: Broker, keys: SessionKeys, read: Overflow, text: str, settled: Settled, turn_id: int) -> None:
     """`turn_id` is any turn of the session: a forgetting needs one to ask for a new summary."""
-    redis.eval(_SAVE, 1, keys.summary, text, msgspec.json.encode(settled), turn_id)
+    redis.eval(_SAVE, 1, keys.summary, *read.stamp, text, msgspec.json.encode(settled), turn_id)
+
+
+def discard_summary(pipeline: Pipeline, keys: SessionKeys) -> None:
+    """Also voids one that is being made. The reply is the `turn_id` that it was saved with."""
+    pipeline.eval(_DISCARD, 1, keys.summary)

@@ -1,10 +1,14 @@
 -- Adds a turn to its session's window and, if there is a payload, publishes it, all in one round trip.
 -- A repeated event id changes nothing in the window.
 local order, turns, summary, notes, sessions, stream = unpack(KEYS)
-local stem, event_id, turn, said_at, most_turns, most_bytes, idle_seconds, payload = unpack(ARGV)
+local stem, event_id, turn, said_at, most_turns, most_bytes, idle_seconds, entry_id, payload = unpack(ARGV)
+
+if entry_id ~= '' and #redis.call('XRANGE', stream, entry_id, entry_id) == 0 then
+  return -- taken over from a stalled intake, and perhaps forgotten since
+end
 
 if payload then
-  local entry_id = redis.call('XADD', stream, '*', 'event', payload, 'windowed', 1)
+  entry_id = redis.call('XADD', stream, '*', 'event', payload, 'windowed', 1)
   if said_at == '' then -- the time that intake will give it
     local milliseconds, sequence = string.match(entry_id, '(%d+)-(%d+)')
     said_at = string.format('%s%03d', milliseconds, math.min(sequence, 999))

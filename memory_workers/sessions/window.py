@@ -74,13 +74,19 @@ class WindowWriter:
         self._script = redis.register_script(_SCRIPT)
         self._limits = (settings.window_turns, settings.window_tokens * _BYTES_A_TOKEN, settings.session_idle_seconds)
 
-    def add(self, event: Event, *, publish: bytes | None = None, pipeline: Pipeline | None = None) -> None:
-        """The event is a turn with an id. With `publish`, that payload goes on the stream in the same step."""
+    def add(
+        self, event: Event, *, publish: bytes | None = None, entry_id: str = "", pipeline: Pipeline | None = None
+    ) -> None:
+        """The event is a turn with an id. With `publish`, that payload goes on the stream in the same step.
+
+        With `entry_id`, nothing is written unless that entry is still on the stream.
+        """
         user = event.user
         stem = session_stem(user, event.session_id)
         turn = encode_turn(event.role, _fitted(event.content), event.speaker)
         said_at = (event.at - EARLIEST) // _MICROSECOND if event.at and is_credible(event.at, datetime.now(UTC)) else ""
-        arguments: list[Any] = [stem, event.event_id, turn, said_at, *self._limits, *([publish] if publish else [])]
+        arguments: list[Any] = [stem, event.event_id, turn, said_at, *self._limits, entry_id]
+        arguments += [publish] if publish else []
         self._script((*SessionKeys.under(stem), sessions_key(user), LIVE_STREAM), arguments, pipeline)
 
 
@@ -93,7 +99,7 @@ def read_session(redis: Broker, user: User, session_id: str) -> SessionMemory:
 
 
 def read_sessions(redis: Broker, sessions: list[SessionKeys]) -> list[SessionMemory]:
-    pipeline = redis.pipeline()
+    pipeline = redis.pipeline(transaction=False)  # which a full Redis would refuse
     for keys in sessions:
         pipeline.zrange(keys.order, 0, -1, withscores=True)
         pipeline.hgetall(keys.turns)
@@ -108,6 +114,8 @@ def _session(
 ) -> SessionMemory:
     window = []
     for event_id, microseconds in order:
+        if event_id not in turns:  # it left between the two reads
+            continue
         role, content, speaker = msgspec.json.decode(turns[event_id])
         at = EARLIEST + int(microseconds) * _MICROSECOND
         window.append(WindowTurn(event_id=event_id.decode(), role=role, content=content, speaker=speaker, at=at))

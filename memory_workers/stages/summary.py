@@ -52,7 +52,7 @@ def _prepare(backend: Backend, batch: Batch) -> Outcome:
     return Outcome(write)
 
 
-def _summarise(backend: Backend, turn: Turn) -> tuple[SessionKeys, str, Settled, int] | None:
+def _summarise(backend: Backend, turn: Turn) -> tuple[SessionKeys, Overflow, str, Settled, int] | None:
     with backend.connect() as connection:
         keys = SessionKeys.of(user_of(connection, turn.owner_id), turn.session_id)
         overflow = read_overflow(backend.redis, keys)
@@ -65,7 +65,7 @@ def _summarise(backend: Backend, turn: Turn) -> tuple[SessionKeys, str, Settled,
     text = condense(lines, backend.settings.summary_tokens)
     if settles:
         settled = Settled(text, settled.turns + len(fallen), fallen[-1].at, fallen[-1].id)
-    return keys, text, settled, turn.id
+    return keys, overflow, text, settled, turn.id
 
 
 def _fallen(

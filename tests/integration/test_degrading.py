@@ -139,7 +139,9 @@ def test_with_redis_full_a_turn_is_refused_but_reading_and_forgetting_go_on(own,
 def test_a_redis_that_a_backlog_has_filled_is_drained_by_a_new_intake(own, memory):
     event = {"tenant": memory.tenant, "user_id": "u", "session_id": "later", "role": "user"}
     own["intake"].kill()
-    own.backend.redis.xadd(LIVE_STREAM, {"event": json.dumps(event | {"content": "I live in Leeds.", "event_id": "move"})})
+    own.backend.redis.xadd(
+        LIVE_STREAM, {"event": json.dumps(event | {"content": "I live in Leeds.", "event_id": "move"})}
+    )
     with full(own):
         own["intake"].start()
         eventually(lambda: not own.backend.redis.xlen(LIVE_STREAM))

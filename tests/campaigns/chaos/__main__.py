@@ -78,7 +78,7 @@ class Campaign:
         for harm in self._form.takeovers:
             time.sleep(self._form.calm_seconds)
             times = faults.time_takeover(self._system, harm)
-            self._tell(f"{harm.__name__} workers' users moved after {({k: round(s, 1) for k, s in times.items()})} s")
+            self._tell(f"{harm.__name__} workers' users moved after { ({k: round(s, 1) for k, s in times.items()}) } s")
             if not times or max(times.values()) > faults.MOST_TAKEOVER_SECONDS:
                 yield f"stuck: the users of {harm.__name__} workers moved after {times} s"
 

@@ -88,7 +88,9 @@ def _times_to_finish(system, held):
     while held:
         for stage, (jobs, since) in list(held.items()):
             waited = time.monotonic() - since
-            if waited > 2 * MOST_TAKEOVER_SECONDS or not rows(system, "SELECT FROM inbox WHERE id = ANY(:ids)", ids=jobs):
+            if waited > 2 * MOST_TAKEOVER_SECONDS or not rows(
+                system, "SELECT FROM inbox WHERE id = ANY(:ids)", ids=jobs
+            ):
                 del held[stage]
                 yield stage, waited
         time.sleep(0.2)

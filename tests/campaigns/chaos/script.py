@@ -14,7 +14,10 @@ STATEMENTS = {
     "allergies": ("I am allergic to {}.", "我对{}过敏"),
     "other": (BOAT, BOAT),
 }
-REQUESTS = {"city": ("Forget where I live.", "别再记着我住在哪了"), "employer": ("Forget where I work.", "别再记着我在哪工作了")}
+REQUESTS = {
+    "city": ("Forget where I live.", "别再记着我住在哪了"),
+    "employer": ("Forget where I work.", "别再记着我在哪工作了"),
+}
 ECHOES = ("Noted, {} it is.", "好的，{}，记住了")
 QUESTIONS = ("Any news of {} this week?", "{}这周有新闻吗？")
 SMALL_TALK = ("ok thanks", "好的，谢谢")

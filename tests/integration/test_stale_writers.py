@@ -1,0 +1,65 @@
+"""A stalled process loses its locks unawares. When it wakes, what it holds must not undo a forgetting."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlalchemy import text
+
+from memory_workers.broker import LIVE_STREAM
+from memory_workers.errors import Unavailable
+from memory_workers.inbox import leases
+from memory_workers.intake.entries import read_entry
+from memory_workers.intake.sessions import update_sessions
+from memory_workers.intake.streams import waiting_entries
+from memory_workers.sessions.removal import forget_in_sessions
+from memory_workers.stages.summary import SUMMARY
+from memory_workers.stages.worker import Worker
+from memory_workers.users import User
+from tests.support.residue import stores_holding
+from tests.support.steps import take_in
+
+
+def test_an_intake_that_wakes_after_an_erasure_fills_no_window(idle_memory, backend):
+    event = {"user_id": "u", "session_id": "s", "role": "user", "content": "I work at Vantablue."}
+    backend.redis.xadd(LIVE_STREAM, {"event": json.dumps(event)})
+    [[entry]] = waiting_entries(backend.redis)
+    idle_memory.erase("u")
+    update_sessions(backend, [(None, read_entry(entry))])
+    assert stores_holding(backend, "Vantablue") == []
+
+
+def test_a_worker_that_wakes_after_a_forgetting_saves_no_summary(idle_memory, backend):
+    for content in ["My order number is WB-7730194.", *["Is the blue one in stock?"] * 20]:
+        idle_memory.record("u", "s", "user", content)
+    take_in(backend)
+    with backend.connect() as connection:
+        outcome = SUMMARY.prepare(backend, leases.claim(connection, "summary", SUMMARY.limits(backend.settings), 60))
+        outcome.write(connection)
+        assert "7730194" in idle_memory.session("u", "s").summary
+        idle_memory.forget("u", about="my order number")
+        outcome.write(connection)
+    assert "7730194" not in idle_memory.session("u", "s").summary
+
+
+def test_a_forgetting_that_wakes_after_another_puts_no_word_back(idle_memory, backend):
+    def stall_then_scrub(content):
+        idle_memory.forget("u", about="Quillon")
+        return content.replace("Vantablue", "…")
+
+    idle_memory.record("u", "s", "assistant", "Vantablue or Quillon?")
+    forget_in_sessions(backend.redis, User("default", "u"), [], stall_then_scrub, lambda *_: True)
+    assert "Quillon" not in idle_memory.messages("u", "s")[0]["content"]
+
+
+def test_a_request_to_forget_stands_for_a_user_whose_turns_are_all_still_to_arrive(idle_memory, backend):
+    idle_memory.forget("u", about="my employer")
+    idle_memory.record("u", "s", "user", "I work at Vantablue.", at=datetime.now(UTC) - timedelta(minutes=1))
+    take_in(backend)
+    assert Worker(backend).work("rules")
+    assert stores_holding(backend, "Vantablue") == ["forgettings", "snapshots"]
+
+
+def test_a_server_that_has_become_read_only_is_an_outage_and_no_turns_fault(backend):
+    with pytest.raises(Unavailable, match="read-only"), backend.transaction() as connection:
+        connection.execute(text("SET TRANSACTION READ ONLY; DELETE FROM inbox"))
