@@ -1,8 +1,9 @@
 PYTHON ?= python3
+SEED ?= 1
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo up test lint format
+.PHONY: demo up test lint format bench chaos chaos-short fairness outages soak
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -17,6 +18,18 @@ up: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks
+
+chaos: $(INSTALLED)
+	$(BIN)/python -m tests.campaigns.chaos --seed $(SEED)
+
+chaos-short: $(INSTALLED)
+	$(BIN)/python -m tests.campaigns.chaos --seed $(SEED) --short
+
+fairness outages soak: $(INSTALLED)
+	$(BIN)/python -m tests.campaigns.$@
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -7,7 +7,8 @@ from sqlalchemy import Connection, update
 from memory_workers.backend import Backend
 from memory_workers.extraction.claims import Topic
 from memory_workers.extraction.slots import load_slots
-from memory_workers.forgetting.requests import carry_out, known_facts, open_request
+from memory_workers.facts.reading import unread_turns
+from memory_workers.forgetting.requests import carry_out, known_facts, open_request, read_ahead
 from memory_workers.forgetting.scopes import Place, scope_of
 from memory_workers.inbox.jobs import Owed
 from memory_workers.models.turns import TurnRow
@@ -19,7 +20,7 @@ def honour(connection: Connection, backend: Backend, turn: Turn, topics: Sequenc
     first_time = update(TurnRow).where(TurnRow.id == turn.id, TurnRow.details.is_(None))
     if not connection.execute(first_time.values(details={"forget": "honoured"})).rowcount:
         return []
-    work: list[Owed] = []
+    work = read_ahead(connection, backend, unread_turns(connection, turn.owner_id, TurnRow.at < turn.at))
     asked = Place(turn.at, turn.id, -1)  # what the same turn goes on to state is new
     for topic in topics:
         scope = scope_of(topic, known_facts(connection, turn.owner_id), asked, load_slots(backend.settings.slots_file))

@@ -12,8 +12,9 @@ import msgspec
 from sqlalchemy import Connection, delete, func, insert, text
 
 from memory_workers.backend import Backend
+from memory_workers.facts.reading import load_turns, read_by_rules
 from memory_workers.facts.revisions import Change
-from memory_workers.facts.store import Touched, log_changes, refold
+from memory_workers.facts.store import Touched, log_changes, refold, store_readings
 from memory_workers.forgetting import snapshots
 from memory_workers.forgetting.removal import Forgetting, Removal, remove
 from memory_workers.forgetting.scopes import REPLY_DELAY, Known, Place, Scope
@@ -27,6 +28,7 @@ from memory_workers.models.vectors import VectorRow
 from memory_workers.owners import touch_owners, user_of
 from memory_workers.sessions.removal import forget_in_sessions
 from memory_workers.settings import Settings
+from memory_workers.turns import Turn
 from memory_workers.users import User
 
 _KNOWN = text("""
@@ -100,6 +102,21 @@ def enforce(connection: Connection, backend: Backend, turns: Sequence[Arrived]) 
         if late := [turn.id for turn in turns if turn.owner_id == row.owner_id and turn.at <= row.reaches_until]:
             work += carry_out(connection, backend, _forgetting(row), late).work
     return work
+
+
+def screen(connection: Connection, backend: Backend, turns: Sequence[Arrived]) -> list[Owed]:
+    """`enforce` for turns that nobody has read yet. The late ones are read now, so that none is ever shown."""
+    reach = _standing(connection, list({turn.owner_id for turn in turns}))
+    late = [turn for turn in turns if any(turn.owner_id == r.owner_id and turn.at <= r.reaches_until for r in reach)]
+    if not late:
+        return []
+    work = read_ahead(connection, backend, load_turns(connection, any_of(TurnRow.id, [turn.id for turn in late])))
+    return work + enforce(connection, backend, late)
+
+
+def read_ahead(connection: Connection, backend: Backend, turns: Sequence[Turn]) -> list[Owed]:
+    """Only its claims tell a turn that states a forgotten fact from one that merely has the word in it."""
+    return store_readings(connection, backend.settings, "rules", read_by_rules(connection, backend.settings, turns))
 
 
 def undo(connection: Connection, backend: Backend, owner_id: int, forgetting_id: str) -> list[Owed]:

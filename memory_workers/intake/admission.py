@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from memory_workers.backend import Backend
-from memory_workers.forgetting.requests import enforce
+from memory_workers.forgetting.requests import screen
 from memory_workers.inbox.dead_letters import INTAKE
 from memory_workers.inbox.jobs import Owed, announce, estimate_tokens, owe
 from memory_workers.intake.entries import Arrival, Entry, Reject, read_entry, without_our_blocks
@@ -78,7 +78,7 @@ def _store_turns(
     }
     take_back_repeats(connection, backend, repeats)
     work += update_sessions(backend, new)
-    work += enforce(connection, backend, [row for row, _ in new])
+    work += screen(connection, backend, [row for row, _ in new])
     owe(connection, work)
     return work
 

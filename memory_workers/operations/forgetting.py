@@ -12,6 +12,7 @@ from memory_workers.errors import InvalidInput, NotFound
 from memory_workers.extraction.rules import topic_of
 from memory_workers.extraction.slots import load_slots
 from memory_workers.facts.queries import get_fact, has_id, list_facts, owner_of
+from memory_workers.facts.reading import read_by_rules, unread_turns
 from memory_workers.forgetting.removal import remove
 from memory_workers.forgetting.requests import carry_out, known_facts, open_request, undo
 from memory_workers.forgetting.scopes import Place, Scope, scope_of, target_of
@@ -21,20 +22,15 @@ from memory_workers.intake.streams import entries_of
 from memory_workers.intake.streams import remove as remove_entries
 from memory_workers.models.facts import ClaimRow
 from memory_workers.models.forgettings import ForgettingRow
-from memory_workers.models.inbox import JobRow
 from memory_workers.models.turns import TurnRow
 from memory_workers.owners import ensure_owners, find_owner, lock_owners
 from memory_workers.results import Fact, Hit
 from memory_workers.stages.readings import apply_readings
-from memory_workers.stages.rules import read_by_rules
 from memory_workers.text import clean
-from memory_workers.turns import Turn
 from memory_workers.users import User, check_id
 
 MAX_TOPIC_CHARACTERS = 500
 
-# Beyond these, the standing request catches a user's waiting turns when the workers reach them.
-_MOST_TURNS_READ_AHEAD = 1000
 _LAST_POSITION = 2**31 - 1
 
 
@@ -83,7 +79,10 @@ def forget(
                 raise NotFound("Nothing is stored for this user.")
             return Forgotten()
         work = apply_readings(
-            connection, backend, "rules", read_by_rules(connection, backend.settings, _unread(connection, owner_id))
+            connection,
+            backend,
+            "rules",
+            read_by_rules(connection, backend.settings, unread_turns(connection, owner_id)),
         )
         scope = _scope(connection, backend, user, owner_id, fact_id=fact_id, event_id=event_id, about=about)
         before = list_facts(connection, user, history=True)
@@ -139,12 +138,6 @@ def _check(fact_id: str | None, event_id: str | None, about: str | None) -> None
         check_id("event_id", event_id)
     if about is not None and not (isinstance(about, str) and 0 < len(clean(about).strip()) <= MAX_TOPIC_CHARACTERS):
         raise InvalidInput(f"`about` must be a phrase of 1 to {MAX_TOPIC_CHARACTERS} characters.")
-
-
-def _unread(connection: Connection, owner_id: int) -> Sequence[Turn]:
-    waiting = select(JobRow.turn_id).where(JobRow.owner_id == owner_id, JobRow.stage == "rules")
-    query = select(TurnRow.__table__).where(TurnRow.id.in_(waiting.order_by(JobRow.id).limit(_MOST_TURNS_READ_AHEAD)))
-    return [Turn.from_row(row) for row in connection.execute(query)]
 
 
 def _scope(

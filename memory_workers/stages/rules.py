@@ -5,27 +5,14 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Connection
 
 from memory_workers.backend import Backend
-from memory_workers.extraction.rules import is_trivial, read_turn
-from memory_workers.extraction.slots import load_slots
+from memory_workers.extraction.rules import is_trivial
+from memory_workers.facts.reading import read_by_rules
 from memory_workers.inbox.jobs import Owed, StageName, estimate_tokens, stop_lingering
 from memory_workers.inbox.leases import Batch, Limits
-from memory_workers.inbox.neighbours import REACH, with_neighbours
 from memory_workers.settings import Settings
-from memory_workers.stages.readings import Readings, apply_readings, count_readings
+from memory_workers.stages.readings import apply_readings, count_readings
 from memory_workers.stages.stage import Outcome, Stage
 from memory_workers.turns import Turn
-
-
-def read_by_rules(connection: Connection, settings: Settings, turns: Sequence[Turn]) -> Readings:
-    """Also reads again the turns just behind these: a question that arrives late gives meaning to its answer."""
-    slots, given = load_slots(settings.slots_file), {turn.id for turn in turns}
-    readings = []
-    for session in with_neighbours(connection, [turn for turn in turns if turn.kind == "turn"], after=REACH):
-        for index, turn in enumerate(session):
-            before = session[max(index - REACH, 0) : index]
-            if turn.kind == "turn" and turn.role == "user" and any(near.id in given for near in (*before, turn)):
-                readings.append((turn, read_turn(turn, before, slots)))
-    return readings
 
 
 def worth_a_model_call(turn: Turn) -> bool:

@@ -172,3 +172,8 @@ def test_dropped_connections_are_made_again_unnoticed(own, memory):
         move(memory)
         assert memory.facts("u")
     assert_recovered(own, memory)
+
+
+def test_a_server_that_has_become_read_only_is_an_outage_and_no_turns_fault(backend):
+    with pytest.raises(Unavailable, match="read-only"), backend.transaction() as connection:
+        connection.execute(text("SET TRANSACTION READ ONLY; DELETE FROM inbox"))

@@ -36,7 +36,7 @@ class Form:
 
 
 FULL = Form(50_000, 2000, 2, (1, 8), 3, 15, (killed, frozen), traffic_seconds=260)
-SHORT = Form(3000, 120, 1, (0.3, 1.5), 1.2, 4, (frozen,), traffic_seconds=45)
+SHORT = Form(3000, 120, 1, (0.3, 1.5), 1.2, 4, (killed,), traffic_seconds=45)
 
 
 def main():
@@ -59,6 +59,7 @@ class Campaign:
     def __init__(self, system, chat, embedder, form):
         self._system, self._chat, self._form = system, chat, form
         self._faults = faults.catalogue(system, chat, embedder)
+        chat.delay = embedder.delay = 0.03  # so that a fault often finds a call in flight
         self._began = time.monotonic()
 
     def run(self, seed):

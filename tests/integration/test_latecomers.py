@@ -1,13 +1,11 @@
-"""A stalled process loses its locks unawares. When it wakes, what it holds must not undo a forgetting."""
+"""Whatever comes after a forgetting, be it a stalled process or a delayed turn, must not undo it."""
 
 import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from sqlalchemy import text
 
 from memory_workers.broker import LIVE_STREAM
-from memory_workers.errors import Unavailable
 from memory_workers.inbox import leases
 from memory_workers.intake.entries import read_entry
 from memory_workers.intake.sessions import update_sessions
@@ -56,10 +54,22 @@ def test_a_request_to_forget_stands_for_a_user_whose_turns_are_all_still_to_arri
     idle_memory.forget("u", about="my employer")
     idle_memory.record("u", "s", "user", "I work at Vantablue.", at=datetime.now(UTC) - timedelta(minutes=1))
     take_in(backend)
-    assert Worker(backend).work("rules")
     assert stores_holding(backend, "Vantablue") == ["forgettings", "snapshots"]
 
 
-def test_a_server_that_has_become_read_only_is_an_outage_and_no_turns_fault(backend):
-    with pytest.raises(Unavailable, match="read-only"), backend.transaction() as connection:
-        connection.execute(text("SET TRANSACTION READ ONLY; DELETE FROM inbox"))
+@pytest.mark.parametrize("in_the_chat", [False, True])
+def test_a_late_turn_keeps_a_forgotten_word_that_is_another_facts_value(idle_memory, backend, in_the_chat):
+    earlier = datetime.now(UTC) - timedelta(minutes=1)
+    idle_memory.record("u", "s", "user", "I live in Reading.")
+    if in_the_chat:
+        for number in range(398):  # so that the request ends a batch, and the late turn is in the next
+            idle_memory.record("u", "other", "assistant", f"Step {number}")
+        idle_memory.record("u", "s", "user", "Forget where I live.")
+    else:
+        idle_memory.forget("u", about="my city")
+    idle_memory.record("u", "s", "user", "I work at Reading Glassworks.", at=earlier)
+    take_in(backend)
+    worker = Worker(backend)
+    while worker.work("rules"):
+        pass
+    assert [fact.value for fact in idle_memory.facts("u")] == ["Reading Glassworks"]
