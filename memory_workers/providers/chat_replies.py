@@ -1,6 +1,7 @@
 """Reads what a chat endpoint sent. No message repeats its words: services echo both the input and the key."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from memory_workers.settings import PREFIX
 Shape = TypeVar("Shape")
 
 _MOST_OBJECTS = 32
+_JSON_VALUE = re.compile(r'": ?"(?>(?:[^"\\\n]+|\\.)*)"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,9 @@ class Completion:
             raise BadReply(f"The model's reply was cut off; if that recurs, raise {PREFIX}LLM_REPLY_TOKENS.")
         if self.finish_reason == "content_filter":
             raise BadReply("The model service's content filter refused this input.")
-        answer = self.content.rpartition("</think>")[2].partition("<think>")[0]
+        # A user may have typed <think>, and the model quoted it. Escaped, it is the same JSON but no longer a tag.
+        escaped = _JSON_VALUE.sub(lambda value: value[0].replace("<", r"\u003c"), self.content)
+        answer = escaped.rpartition("</think>")[2].partition("<think>")[0]
         position = 0
         for _ in range(_MOST_OBJECTS):
             start = answer.find("{", position)
@@ -81,6 +85,8 @@ def read_completion(response: httpx2.Response) -> Completion:
         raise Unexplained(f"The chat endpoint's reply is no chat completion; check {PREFIX}LLM_BASE_URL.") from None
     if choice.finish_reason == "insufficient_system_resource":
         raise ProviderUnavailable("The chat endpoint is overloaded and broke off its reply.")
+    if choice.finish_reason == "error":
+        raise Unexplained("The chat endpoint failed in the middle of its reply.")
     cached = usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else 0
     counts = (min(max(count or 0, 0), 10**9) for count in (usage.prompt_tokens, usage.completion_tokens, cached))
     return Completion(choice.message.content or "", choice.finish_reason or "stop", *counts)

@@ -71,7 +71,13 @@ class RemoteEmbedder:
         with suppress(Unexplained):
             return self._call(inputs)
         # A wrong setting and a poisonous text both give a bare 400 or 500. A harmless call tells them apart.
-        self._call(["Hello."])
+        try:
+            self._call(["Hello."])
+        except Unexplained:
+            # Some servers refuse base64, or answer it with no vectors, and serve lists of numbers well.
+            if self._options.pop("encoding_format", None) is None:
+                raise
+            return self._embed_batch(inputs)
         try:
             return self._call(inputs)
         except Unexplained:
@@ -135,6 +141,8 @@ def _vectors(body: bytes, count: int) -> Vectors:
         raise ProviderUnavailable(
             f"The reply holds no vectors of one size; check {PREFIX}EMBEDDING_BASE_URL."
         ) from None
+    if not rows:
+        raise Unexplained(f"The embedding endpoint gave no vectors; check {PREFIX}EMBEDDING_MODEL.")
     if len(vectors) != count:
         raise BadReply(f"The embedding endpoint gave {len(vectors)} vectors for {count} texts.")
     return vectors

@@ -115,7 +115,12 @@ def test_a_rate_limit_says_how_long_to_wait(model, chat):
     assert raised.value.retry_after == 7
 
 
-@pytest.mark.parametrize("failure", [Raw(400, {}), Raw(500, {}), Raw(200, {"choices": None}), Raw(200, '"text"')])
+BROKEN_OFF = Raw(200, {"choices": [{"finish_reason": "error", "message": {"content": '{"facts": []}'}}]})
+
+
+@pytest.mark.parametrize(
+    "failure", [Raw(400, {}), Raw(500, {}), Raw(200, {"choices": None}), Raw(200, '"text"'), BROKEN_OFF]
+)
 def test_an_unexplained_failure_blames_the_input_only_if_others_are_served(model, chat, failure):
     model.reply = lambda messages: failure if WORDS in messages[1]["content"] else {"facts": []}
     with pytest.raises(BadReply):

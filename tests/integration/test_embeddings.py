@@ -150,6 +150,12 @@ def test_a_zero_nan_or_surplus_vector_is_an_error(data):
         remote(model).embed(["a"])
 
 
+@pytest.mark.parametrize("refusal", [[], Raw(400, {"error": {}})], ids=["empty", "refused"])
+def test_a_server_that_cannot_write_base64_is_asked_for_numbers(refusal):
+    with Scripted(lambda _: refusal if "encoding_format" in model.calls[-1].body else [{"embedding": [2]}]) as model:
+        assert remote(model).embed(["a"]).tolist() == [[1]]
+
+
 def test_a_change_of_vector_size_is_an_error(model):
     embedder = remote(model)
     embedder.embed(["a"])

@@ -353,6 +353,12 @@ def test_a_relative_is_one_subject_however_the_model_names_them(subject):
     assert claim.subject == "Mia's sister"
 
 
+@pytest.mark.parametrize("tag", ["<think>", "</think>"])
+def test_a_thinking_tag_that_the_user_typed_does_not_spoil_the_reply_that_quotes_it(tag):
+    said = f"I live in Leeds, and my model prints {tag}"
+    assert [claim.value for claim in gate(said, [fill("city", "Leeds", said)])[0]] == ["Leeds"]
+
+
 def test_claims_come_in_the_order_said():
     entries = [fill("city", "York", "I live in York"), fill("city", "Leeds", "I live in Leeds")]
     assert [c.value for c in gate("I live in Leeds. Sorry, I live in York.", entries)[0]] == ["Leeds", "York"]
