@@ -28,7 +28,7 @@ _POLITENESS = (
 )
 _REQUESTS = {value: re.compile(said) for value, said in _WANTS.items()}
 _ANY_REQUEST = re.compile("|".join(_WANTS.values()))
-_ONLY_POLITENESS = re.compile(f"(?:{_POLITENESS})*+")
+_ONLY_POLITENESS = re.compile(f"(?>(?:{_POLITENESS})*)")
 _SLOT_OF = {"short": STYLE, "detailed": STYLE, "english": LANGUAGE, "chinese": LANGUAGE}
 _BY_REASON = {"too_long": "short", "too_short": "detailed"}
 _LANGUAGES = {"en": "english", "zh": "chinese"}
