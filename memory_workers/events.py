@@ -1,7 +1,7 @@
 """The event that frontends publish, and its limits."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
@@ -13,6 +13,8 @@ from memory_workers.users import DEFAULT_TENANT, User, check_id
 
 MAX_EVENT_BYTES = 2_000_000
 MAX_CONTENT_CHARACTERS = 200_000
+MAX_BATCH_EVENTS = 1000
+MAX_BATCH_CHARACTERS = 2_000_000
 MAX_ENTITIES = 50
 MAX_DETAIL_CHARACTERS = 500
 EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
@@ -75,6 +77,7 @@ def make_event(fields: Any) -> Event:
     """Checks an event's fields, however they arrived. Unknown and null fields are ignored."""
     if not isinstance(fields, Mapping):
         raise InvalidInput("An event must be a JSON object.")
+    _check_sizes(fields)
     given = {name: _tidied(name, value) for name in Event.__struct_fields__ if (value := fields.get(name)) is not None}
     try:
         event = msgspec.convert(given, Event)
@@ -83,8 +86,29 @@ def make_event(fields: Any) -> Event:
     for name in _REQUIRED[event.type]:
         if not (getattr(event, name) or "").strip():
             raise InvalidInput(f"`{name}` is missing or blank, and a {event.type} event needs it.")
-    _check_sizes(event)
     return event
+
+
+def make_batch(events: Iterable[Any], tenant: str) -> list[Event]:
+    """Checks events that are to be published together, in this tenant whatever they say.
+
+    Redis serves nobody else while it takes a batch, so a batch is bounded. An endless one is read only to the limit.
+    """
+    batch: list[Event] = []
+    characters = 0
+    for number, fields in enumerate(events, 1):
+        try:
+            event = make_event({**fields, "tenant": tenant} if isinstance(fields, Mapping) else fields)
+        except InvalidInput as error:
+            raise InvalidInput(f"Event {number}: {error}") from None
+        characters += len(event.content) + sum(map(len, event.entities))
+        if number > MAX_BATCH_EVENTS or characters > MAX_BATCH_CHARACTERS:
+            raise InvalidInput(
+                f"A batch holds at most {MAX_BATCH_EVENTS:,} events and {MAX_BATCH_CHARACTERS:,} characters. "
+                "Publish it in parts, or use `memory-workers ingest`."
+            )
+        batch.append(event)
+    return batch
 
 
 def check_time(name: str, moment: object) -> datetime:
@@ -132,13 +156,18 @@ def _checked_at(at: datetime) -> datetime:
     return at
 
 
-def _check_sizes(event: Event) -> None:
-    if len(event.content) > MAX_CONTENT_CHARACTERS:
-        raise InvalidInput(f"`content` has {len(event.content):,} characters; the limit is {MAX_CONTENT_CHARACTERS:,}.")
-    if len(event.entities) > MAX_ENTITIES:
-        raise InvalidInput(f"`entities` has {len(event.entities):,} items; the limit is {MAX_ENTITIES}.")
-    if any(len(detail) > MAX_DETAIL_CHARACTERS for detail in (*event.entities, event.outcome or "")):
-        raise InvalidInput(f"An entity or `outcome` is longer than {MAX_DETAIL_CHARACTERS} characters.")
+def _check_sizes(fields: Mapping[str, Any]) -> None:
+    """Before anything reads the values, so that a refusal costs the same however large they are."""
+    entities = given if isinstance(given := fields.get("entities"), list | tuple) else ()
+    if isinstance(content := fields.get("content"), str) and len(content) > MAX_CONTENT_CHARACTERS:
+        raise InvalidInput(f"`content` has {len(content):,} characters; the limit is {MAX_CONTENT_CHARACTERS:,}.")
+    if len(entities) > MAX_ENTITIES:
+        raise InvalidInput(f"`entities` has {len(entities):,} items; the limit is {MAX_ENTITIES}.")
+    details = [("An entity", entity) for entity in entities]
+    details += [(f"`{name}`", fields.get(name)) for name in ("outcome", "at", *_KEYWORDS)]
+    for name, detail in details:
+        if isinstance(detail, str) and len(detail) > MAX_DETAIL_CHARACTERS:
+            raise InvalidInput(f"{name} is longer than {MAX_DETAIL_CHARACTERS} characters.")
 
 
 def _explained(error: msgspec.ValidationError) -> str:

@@ -5,6 +5,8 @@ import unicodedata
 from functools import cache
 from typing import Any, Literal
 
+from memory_workers.errors import InvalidInput
+
 Language = Literal["zh", "en"]
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
@@ -18,6 +20,15 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff\ufeff\u200b]")
 def clean(text: str) -> str:
     """Drops what Postgres cannot store (NUL, half an emoji) and the invisible marks that pasting leaves."""
     return _UNSTORABLE.sub("", text)
+
+
+def checked_text(name: str, text: object, longest: int) -> str:
+    """Cleaned and stripped. The length is checked first, so that a refusal costs the same however long the text is."""
+    if isinstance(text, str) and len(text) > longest:
+        raise InvalidInput(f"`{name}` has {len(text):,} characters; the limit is {longest:,}.")
+    if not isinstance(text, str) or not (tidy := clean(text).strip()):
+        raise InvalidInput(f"`{name}` must be a string that is not blank.")
+    return tidy
 
 
 def language_of(text: str) -> Language:

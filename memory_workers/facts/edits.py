@@ -19,7 +19,7 @@ from memory_workers.models.facts import ClaimRow, FactRow
 from memory_workers.models.turns import TurnRow
 from memory_workers.owners import ensure_owners
 from memory_workers.results import Fact
-from memory_workers.text import Language, clean, language_of
+from memory_workers.text import Language, checked_text, language_of
 from memory_workers.turns import Turn
 from memory_workers.users import User, check_id
 
@@ -147,8 +147,4 @@ def _slot(backend: Backend, name: str) -> Slot:
 
 
 def _masked(backend: Backend, text: str) -> str:
-    if not isinstance(text, str) or not clean(text).strip():
-        raise InvalidInput("The text must be a string that is not blank.")
-    if len(text) > MAX_STATEMENT_CHARACTERS:
-        raise InvalidInput(f"The text has {len(text):,} characters; the limit is {MAX_STATEMENT_CHARACTERS:,}.")
-    return backend.masker.mask(clean(text).strip())
+    return backend.masker.mask(checked_text("text", text, MAX_STATEMENT_CHARACTERS))

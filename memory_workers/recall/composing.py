@@ -25,10 +25,10 @@ def task_items(open_runs: Mapping[str, Any]) -> list[Item]:
 
 
 def knowledge_items(passages: Sequence[str], budget: int) -> list[Item]:
-    if isinstance(passages, str) or not isinstance(passages, Sequence) or not all(isinstance(p, str) for p in passages):
-        raise InvalidInput("`knowledge` must be a list of strings, best first.")
-    if len(passages) > _MOST_PASSAGES:
+    if isinstance(passages, list | tuple) and len(passages) > _MOST_PASSAGES:
         raise InvalidInput(f"`knowledge` has {len(passages):,} passages; the limit is {_MOST_PASSAGES:,}.")
+    if not isinstance(passages, list | tuple) or not all(isinstance(p, str) for p in passages):
+        raise InvalidInput("`knowledge` must be a list of strings, best first.")
     # No budget holds more characters than this, so the rest need not be counted.
     texts = {clean(passage[: 16 * budget]).strip(): number for number, passage in reversed(list(enumerate(passages)))}
     return [

@@ -16,7 +16,7 @@ from memory_workers.runs.results import Run, RunEvent, RunStatus
 from memory_workers.runs.state import Change, RunState, StepState
 from memory_workers.runs.steps import NAMING_RULE, STEP_NAME
 from memory_workers.runs.values import as_words, check_value, note, to_json
-from memory_workers.text import clean
+from memory_workers.text import checked_text
 from memory_workers.users import User, check_id
 
 MAX_GOAL_CHARACTERS = 2000
@@ -47,7 +47,11 @@ class Runs:
     ) -> str:
         """Starts the steps named in `plan`, and returns the run's id. One user's starts with one `key` give one run."""
         user, masker = self._user(user_id), self._backend.masker
-        goal, steps, digest = masker.mask(_checked_goal(goal)), _planned(plan), _key_digest(key)
+        goal, steps, digest = (
+            masker.mask(checked_text("goal", goal, MAX_GOAL_CHARACTERS)),
+            _planned(plan),
+            _key_digest(key),
+        )
         if not isinstance(inputs, Mapping | None):
             raise InvalidInput("`inputs` must be a JSON object.")
         given = check_value(masker, "`inputs`", dict(inputs or {}))
@@ -123,14 +127,6 @@ class Runs:
 
     def _user(self, user_id: str | int) -> User:
         return User(self._tenant, str(user_id) if isinstance(user_id, int) else user_id)
-
-
-def _checked_goal(goal: object) -> str:
-    if not isinstance(goal, str) or not clean(goal).strip():
-        raise InvalidInput("`goal` must be a string that is not blank.")
-    if len(goal) > MAX_GOAL_CHARACTERS:
-        raise InvalidInput(f"`goal` has {len(goal):,} characters; the limit is {MAX_GOAL_CHARACTERS:,}.")
-    return clean(goal).strip()
 
 
 def _planned(plan: object) -> tuple[StepState, ...]:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from memory_workers.errors import InvalidInput
@@ -31,16 +32,13 @@ def check_value(masker: Masker, what: str, value: object) -> Value:
 
 
 def to_json(what: str, value: object) -> str:
+    _room_after(what, value, MAX_VALUE_BYTES, MAX_DEPTH)
     try:
         size = len(json.dumps(value, allow_nan=False, ensure_ascii=False).encode(errors="replace"))
-    except (TypeError, ValueError, RecursionError) as error:  # their messages name types, never values
+    except (TypeError, ValueError) as error:  # their messages name types, never values
         raise InvalidInput(f"{what} is not JSON: {str(error).rstrip('.')}.") from None
     if size > MAX_VALUE_BYTES:
-        raise InvalidInput(
-            f"{what} has {size:,} bytes; the limit is {MAX_VALUE_BYTES:,}. Store it elsewhere and pass its id."
-        )
-    if _is_deeper(value, MAX_DEPTH):
-        raise InvalidInput(f"{what} is nested more than {MAX_DEPTH} deep.")
+        raise _too_large(what)
     return json.dumps(value)
 
 
@@ -58,11 +56,21 @@ def as_words(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _is_deeper(value: object, levels: int) -> bool:
-    if not isinstance(value, dict | list | tuple):
-        return False
-    members = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_is_deeper(member, levels - 1) for member in members)
+def _room_after(what: str, value: object, room: int, levels: int) -> int:
+    """Counts the least that the value could take, so that one far past the limit is refused before it is copied."""
+    room -= len(value) + 1 if isinstance(value, str) else 1
+    if room < 0:
+        raise _too_large(what)
+    if isinstance(value, dict | list | tuple):
+        if levels == 0:
+            raise InvalidInput(f"{what} is nested more than {MAX_DEPTH} deep.")
+        for member in chain(value, value.values()) if isinstance(value, dict) else value:
+            room = _room_after(what, member, room, levels - 1)
+    return room
+
+
+def _too_large(what: str) -> InvalidInput:
+    return InvalidInput(f"{what} is too large; the limit is {MAX_VALUE_BYTES:,} bytes. Pass the id of a stored copy.")
 
 
 def _masked(masker: Masker, whole: Any) -> Any:

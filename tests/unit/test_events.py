@@ -1,3 +1,4 @@
+import itertools
 import json
 from datetime import UTC, datetime, timedelta
 
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from memory_workers.broker import LIVE_STREAM
 from memory_workers.errors import InvalidInput
-from memory_workers.events import MAX_CONTENT_CHARACTERS, Event, make_event, parse_event
+from memory_workers.events import MAX_CONTENT_CHARACTERS, Event, make_batch, make_event, parse_event
 from memory_workers.intake.entries import Arrival, Entry, Reject, read_entry, without_our_blocks
 
 TURN = {"user_id": "u", "session_id": "s", "role": "user", "content": "hello"}
@@ -36,6 +37,8 @@ def entry(fields, entry_id="1800000000000-0"):
         ({"at": "2027-01-02T10:00:00"}, "needs a time zone"),
         ({"at": "next week"}, "ISO 8601"),
         ({"at": "2999-01-01T00:00:00Z"}, "in the future"),
+        ({"entities": ["x"] * 51}, "limit is 50"),
+        ({"entities": ["x" * 501]}, "longer than 500"),
         ({"version": 2}, "`version` must be one of: 1"),
         ({"type": "feedback"}, "`rating` is missing"),
     ],
@@ -79,3 +82,10 @@ def test_a_time_hours_ahead_is_taken_as_the_time_of_publishing():
 def test_our_own_block_is_not_stored_when_it_comes_back():
     assert without_our_blocks("a <memory>\nUser lives in Leeds\n</memory> b") == "a  b"
     assert without_our_blocks("what does <memory> do in C++?") == "what does <memory> do in C++?"
+
+
+def test_a_batch_is_taken_up_to_its_limits_and_in_the_callers_tenant():
+    assert [event.tenant for event in make_batch([TURN | {"tenant": "other"}] * 1000, "shop")] == ["shop"] * 1000
+    for batch in (itertools.repeat(TURN), [TURN | {"content": "x" * MAX_CONTENT_CHARACTERS}] * 11):
+        with pytest.raises(InvalidInput, match="A batch holds at most"):
+            make_batch(batch, "shop")
