@@ -29,6 +29,8 @@ _NOTHING_OUTSIDE = {
 }
 # A missed night is made up at once, which would fall into a timing. `benchmarks.nightly` times those jobs.
 _NO_NIGHT = {"nightly_check_seconds": 86_400}
+# A slow call should show as slow, not end early with an error or with part of its work left out.
+_NO_CUT_OFFS = {"recall_deadline_seconds": 30, "search_timeout_seconds": 30, "redis_timeout_seconds": 30}
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,6 @@ def open_rig(scale: Scale, products: Sequence[str]) -> Iterator[Rig]:
     with tempfile.TemporaryDirectory(prefix="memory-workers-bench-") as scratch:
         folder = Path(scratch)
         folder.chmod(0o711)  # under root, Postgres runs as another account
-        settings = Settings.load(**_NOTHING_OUTSIDE, **_NO_NIGHT)
+        settings = Settings.load(**_NOTHING_OUTSIDE, **_NO_NIGHT, **_NO_CUT_OFFS)
         with EmbeddedServers(replace(settings, home=str(folder / "servers"))) as servers, running_stand_in() as model:
             yield Rig(scale, products, settings, folder, servers, model)

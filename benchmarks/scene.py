@@ -89,7 +89,6 @@ def _stopped_run(ours: Ours, user: str, step: str) -> str:
 
 
 def _traced_context(ours: Ours, user: str) -> str:
-    ours.memory.search(user, "Which one was it?")  # a context that misses its deadline leaves no trace
     context_id = ours.memory.context(user, "What do I own?").id
     traced = wait_until(lambda: ours.database.value("SELECT count(*) FROM traces WHERE id = %s", context_id), 30)
     require(traced, "The context left no trace.")

@@ -1,4 +1,4 @@
-"""memory-workers as `up` runs it, at its default settings."""
+"""memory-workers as `up` runs it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

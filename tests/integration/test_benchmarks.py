@@ -87,7 +87,7 @@ def test_the_stand_in_counts_every_message_of_every_prompt(rig):
 
 
 def test_a_figure_is_given_only_for_work_that_was_done(rig):
-    with running_ours(rig, redis_timeout_seconds=5) as ours:
+    with running_ours(rig) as ours:
         assert time_drain(rig, ours, chats("real", 2, 5)).exchanges == 10
         people = [Person(number, 30) for number in range(3)]
         ours.seed(people)
