@@ -36,7 +36,11 @@ def broker_configuration(settings: Settings) -> dict[str, Any]:
             "socket_timeout": 5,
             "socket_connect_timeout": 2,
             "socket_keepalive": True,
+            # It writes to Redis twice for each message, only so that a lost one is sent again, which the sweep does.
+            "ack_emulation": False,
         },
+        # Or a worker exits when Redis refuses a command, as it does when full or after a failover.
+        "broker_channel_error_retry": True,
         "task_queues": QUEUES,
         "task_default_queue": "ticks",
         "task_ignore_result": True,

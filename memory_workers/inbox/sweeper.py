@@ -7,6 +7,15 @@ from memory_workers.inbox.jobs import wake_stage
 from memory_workers.inbox.pauses import read_pause
 
 _DUE = text("SELECT stage, count(*) AS users FROM leases WHERE due_at <= statement_timestamp() GROUP BY stage")
+# A dead worker's users were first in line when it took them, so they must not wait behind the backlog again.
+_ABANDONED_TO_THE_FRONT = text("""
+    UPDATE leases SET due_at = 'epoch'
+    WHERE (owner_id, stage) IN (
+        SELECT owner_id, stage FROM leases
+        WHERE fence IS NOT NULL AND due_at <= statement_timestamp() AND due_at > 'epoch'
+        FOR UPDATE SKIP LOCKED
+    )
+""")
 
 # A woken worker goes on until nothing is due, so a stage never needs more wake-ups than the pool has threads.
 _MOST_WAKE_UPS = 512
@@ -16,6 +25,7 @@ _USERS_A_WORKER = {"rules": 25, "embed": 8, "summary": 10}
 def sweep(backend: Backend) -> int:
     """Returns the number of users with work that is due."""
     with backend.connect() as connection:
+        connection.execute(_ABANDONED_TO_THE_FRONT)
         due = connection.execute(_DUE).all()
     for stage, users in due:
         pause = read_pause(backend.redis, stage)

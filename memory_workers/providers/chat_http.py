@@ -26,10 +26,12 @@ class Endpoint:
 
     def post(self, body: dict[str, object], seconds: float) -> httpx2.Response:
         """The response, whatever its status. The SDK's timeout is per read, so the call gets a thread to outwait."""
+        if seconds <= 0:
+            raise _too_slow()
         outcome: SimpleQueue[httpx2.Response | Exception] = SimpleQueue()
         Thread(target=self._send, args=(body, seconds, outcome), daemon=True).start()
         try:
-            result = outcome.get(timeout=max(seconds, 0))
+            result = outcome.get(timeout=seconds)
         except Empty:
             raise _too_slow() from None
         if isinstance(result, httpx2.Response):

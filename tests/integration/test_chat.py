@@ -146,6 +146,11 @@ def test_a_dripping_server_cannot_outlast_the_deadline(model, chat):
         ask(chat_model)
 
 
+def test_a_deadline_that_passes_before_the_call_is_no_fault_of_the_input(model, chat):
+    with pytest.raises(ProviderUnavailable, match="in time"):
+        chat(llm_timeout_seconds=1e-9).complete("JSON", WORDS)
+
+
 def test_an_endless_reply_is_not_read_to_its_end(model, chat):
     model.reply = lambda _: "x" * 5_000_000
     with pytest.raises(ProviderUnavailable, match="over 4 MB"):

@@ -148,6 +148,16 @@ def test_a_redis_that_a_backlog_has_filled_is_drained_by_a_new_intake(own, memor
     assert_recovered(own, memory)
 
 
+def test_a_worker_that_meets_a_full_redis_waits_for_room(own, memory):
+    own["rules"].kill()
+    refusals = own["rules"].read_log().count("OutOfMemoryError")
+    with full(own):
+        own["rules"].start()
+        eventually(lambda: own["rules"].read_log().count("OutOfMemoryError") > refusals)
+    move(memory)
+    assert_recovered(own, memory)
+
+
 def test_when_redis_loses_all_its_data_what_was_taken_in_is_still_processed(own, memory):
     with frozen(own["rules"]):
         move(memory)

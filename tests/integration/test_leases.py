@@ -5,6 +5,7 @@ import pytest
 from memory_workers.events import make_event
 from memory_workers.inbox import leases
 from memory_workers.inbox.leases import LeaseLost, Limits
+from memory_workers.inbox.sweeper import sweep
 from memory_workers.publisher import Publisher
 from memory_workers.stages.worker import Worker
 from tests.support.steps import take_in
@@ -51,6 +52,15 @@ def test_a_worker_that_wakes_after_a_takeover_commits_nothing(idle_memory, backe
     assert (successor.attempt, successor.jobs) == (2, sleeper.jobs)
     finish(backend, successor)
     assert claim(backend) is None
+
+
+def test_a_dead_workers_user_does_not_wait_behind_the_backlog(idle_memory, backend):
+    queue(idle_memory, "ann")
+    queue(idle_memory, "bob")
+    abandoned = claim(backend, seconds=0.01)
+    time.sleep(0.02)
+    sweep(backend)
+    assert claim(backend).jobs == abandoned.jobs
 
 
 def test_a_batch_read_before_a_forgetting_commits_nothing(idle_memory, backend):

@@ -1,22 +1,25 @@
 """The faults. Each begins on entering its `with`, and is over on leaving it."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from memory_workers.broker import NAMESPACE
 from tests.campaigns.chaos.traffic import insist
-from tests.campaigns.rig import rows
+from tests.campaigns.rig import BOAT, rows
 from tests.support.outages import dropping_connections, frozen, full, in_mode, killed, stopped
+from tests.support.waiting import eventually
 
 PROCESSES = ("intake", "rules", "embed", "model", "runs", "beat")
-STAGES = ("rules", "embed", "model")
+STAGES = ("model", "embed", "rules")
 MOST_TAKEOVER_SECONDS = 30
 
 _HELD = """
     SELECT min(inbox.id) FROM leases JOIN inbox USING (owner_id, stage)
     WHERE stage = :stage AND fence IS NOT NULL GROUP BY owner_id
 """
+_STILL_OWED = "SELECT FROM inbox WHERE id = ANY(:ids)"
 
 
 def catalogue(system, chat, embedder):
@@ -57,43 +60,49 @@ def strike(faults, seconds):
         time.sleep(seconds)
 
 
-def time_takeover(system, harm):
-    """Harms each stage's worker while it holds users. Returns, by stage, how long a spare took to finish their jobs.
-
-    A frozen worker wakes afterwards with its stale batch in hand.
-    """
+def park_spares(system, name):
+    """One more worker for each stage, frozen once it has loaded all that it needs, so that start-up is not timed."""
     with ExitStack() as stack:
-        held = {}
-        for stage in reversed(STAGES):
-            if jobs := _freeze_at_work(system, stage):
-                held[stage] = jobs, time.monotonic()
-                stack.enter_context(harm(system[stage]))
-                stack.callback(system.add(f"spare-{stage}", like=stage).kill)
-        return dict(_times_to_finish(system, held))
+        for stage in STAGES:
+            stack.enter_context(frozen(system[stage]))
+        spares = {stage: system.add(f"{name}-{stage}", like=stage) for stage in STAGES}
+        warm_up(system)
+        for spare in spares.values():
+            spare.pause()
+    return spares
+
+
+def warm_up(system):
+    system.memory.record("warm-up", "s", "user", BOAT.format("Quillon"))
+    system.settle()
+
+
+def time_takeovers(system, harm, spares):
+    """By stage: how long after its worker was harmed, while it held users, the spare had done their next jobs."""
+    with ThreadPoolExecutor(len(spares)) as pool:
+        times = {stage: pool.submit(_time_takeover, system, harm, stage, spare) for stage, spare in spares.items()}
+    return {stage: round(seconds.result(), 1) for stage, seconds in times.items()}
+
+
+def _time_takeover(system, harm, stage, spare):
+    """A frozen worker wakes afterwards with its stale batch in hand."""
+    jobs = eventually(lambda: _freeze_at_work(system, stage), 60, f"the {stage} worker never held a user")
+    began = time.monotonic()
+    with harm(system[stage]):
+        spare.resume()
+        eventually(lambda: not rows(system, _STILL_OWED, ids=jobs), 120, f"the {stage} worker's users never moved")
+        seconds = time.monotonic() - began
+    spare.stop()
+    return seconds
 
 
 def _freeze_at_work(system, stage):
-    deadline = time.monotonic() + 5
-    while time.monotonic() < deadline:
-        if rows(system, _HELD, stage=stage):
-            system[stage].pause()
-            if jobs := [job for (job,) in rows(system, _HELD, stage=stage)]:
-                return jobs
-            system[stage].resume()
-        time.sleep(0.01)
-    return []
-
-
-def _times_to_finish(system, held):
-    while held:
-        for stage, (jobs, since) in list(held.items()):
-            waited = time.monotonic() - since
-            if waited > 2 * MOST_TAKEOVER_SECONDS or not rows(
-                system, "SELECT FROM inbox WHERE id = ANY(:ids)", ids=jobs
-            ):
-                del held[stage]
-                yield stage, waited
-        time.sleep(0.2)
+    """The jobs that it holds, if any; otherwise it goes on."""
+    system[stage].pause()
+    time.sleep(0.02)  # a commit that it has already sent lands
+    if not (jobs := [job for (job,) in rows(system, _HELD, stage=stage)]):
+        system[stage].resume()
+    return jobs
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Plays a script as frontends would: each call is repeated, with the same ids, until it is accepted."""
 
 import json
+import threading
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -48,6 +49,8 @@ class Traffic:
 
     def _play(self, lane):
         for due, step in lane:
+            if not threading.main_thread().is_alive():
+                return
             if (early := due - time.monotonic()) > 0.02:
                 time.sleep(early)
             insist(self._take, self._memory.for_tenant(step.who.tenant), step)
