@@ -7,6 +7,8 @@ from memory_workers.results import FactKind
 
 USER = "user"
 """The subject of a user's own facts."""
+LOOSELY = "~"
+"""Starts the key of a retraction that names its value in part, as "my dog" does "dog rex"."""
 
 Action = Literal["assert", "retract"]
 Scope = Literal["user", "session"]

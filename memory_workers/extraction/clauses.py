@@ -112,7 +112,10 @@ def _add_sentence(clauses: list[Clause], sentence: re.Match[str], content: str, 
         same_sentence = previous is not None and previous.sentence == number
         who, subject = _subject(head, text, previous, same_sentence, speaker)
         asked = end == spans[-1][1] and "?" in sentence[0][len(body) :]
-        mood = _mood(head, text, asked, previous if same_sentence else None)
+        cited = previous is not None and same_sentence and _cites(previous, folded[previous.end : start], text)
+        mood = _mood(head, text, asked, cited, previous if same_sentence else None)
+        if previous and previous.mood == "venting" and mood == "statement" and words("hating").match(text, head.end):
+            mood = "venting"
         clauses.append(
             Clause(
                 start=start,
@@ -170,13 +173,13 @@ def _subject(head: Head, text: str, previous: Clause | None, same_sentence: bool
     return ("unsaid" if previous.who == "assistant" else previous.who), speaker
 
 
-def _mood(head: Head, text: str, asked: bool, previous: Clause | None) -> Mood:
+def _mood(head: Head, text: str, asked: bool, cited: bool, previous: Clause | None) -> Mood:
     predicate = head.verb + text[head.end :]
     if words("echo").match(text.lstrip("-*• ")):
         return "memory_echo"
     if "condition" in head.marks or words("wishful").search(text) or _continues(previous, "hypothetical", head, text):
         return "hypothetical"
-    if words("reported").search(text, head.end) or _continues(previous, "quoted", head, text):
+    if words("reported").search(text, head.end) or _continues(previous, "quoted", head, text) or cited:
         return "quoted"
     if "polite" not in head.marks and (asked or _is_question(head, text)):
         return "question"
@@ -190,6 +193,19 @@ def _mood(head: Head, text: str, asked: bool, previous: Clause | None) -> Mood:
         return "venting"
     carried: tuple[Mood, ...] = ("plan", "past", "today_only")
     return next((mood for mood in carried if _continues(previous, mood, head, text)), "statement")
+
+
+def _cites(clause: Clause, pause: str, following: str) -> bool:
+    """Whether the clause gives what follows as someone else's words: "a guest posted on our page I hate it here"."""
+    if following.startswith(("and ", "but ", "so ", "because ")):
+        return False
+    text = clause.folded[-_LONGEST_READ:]
+    saying = clause.who != "speaker" and words("saying").search(text)
+    if not pause.strip() and clause.head.who == "person" and not clause.head.verb:
+        saying = saying or words("one_verb").match(text, clause.head.end)
+    if not saying or words("authority").search(text) or words("idiom").match(text):
+        return False
+    return saying.end() == len(text) if pause.strip() else clause.head.who != "assistant"
 
 
 def _is_question(head: Head, text: str) -> bool:

@@ -13,6 +13,7 @@ _TOKEN = re.compile(rf"[{HAN}]+|[^\W_{HAN}]+[+#]*")
 _MODEL_TOKEN = re.compile(rf"[{HAN}]+|\d+|[^\W\d_{HAN}]+|\+")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _HAN_DIGITS = dict(zip("零一二三四五六七八九两", (*range(10), 2), strict=True))
+_SPECIES = {"dog_kind": ("dog", "狗"), "cat_kind": ("cat", "猫")}
 _UNITS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _SPELLED = {word: n for n, word in enumerate(f"{_UNITS} eighteen nineteen".split(), 1)}
@@ -29,7 +30,7 @@ def _things(text: str) -> str:
 
 def _singular(word: str) -> str:
     """A stem that both numbers share; it need not be a word."""
-    if len(word) <= 3 or word.endswith(("ss", "us", "is")):
+    if len(word) <= 3 or word.endswith(("ss", "us", "sis", "nis")):
         return word
     return re.sub(r"(?<=..)ies?$", "y", re.sub(r"(?:(?<=ch|sh|ss|to|go)|(?<=x))es$|s$", "", word))
 
@@ -63,10 +64,15 @@ def _zone(text: str) -> str:
 
 
 def _companion(text: str) -> str:
-    """What a pet or child is, then its name; how many there are and how old changes without making a new one."""
+    """Species, breed and name; how many there are and how old changes without making a new one."""
     naming = words("naming").search(text)
     kind = words("companion").search(text[: naming.start()] if naming else text)
-    return _things(f"{kind[0]} {text[naming.end() :] if naming else ''}" if kind else text)
+    if kind is None:
+        return _things(text)
+    name = text[naming.end() :] if naming else text[kind.end() :] if len(text[kind.end() :].split()) == 1 else ""
+    english, chinese = next((pair for listed, pair in _SPECIES.items() if words(listed).fullmatch(kind[0])), ("", ""))
+    breed = "" if words("plain_species").fullmatch(kind[0]) else kind[0]
+    return _things(f"{english if kind[0].isascii() else chinese} {breed} {name}")
 
 
 STYLES: dict[KeyStyle, Callable[[str], str]] = {

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from memory_workers.extraction.heads import read_head
 from memory_workers.extraction.phrases import words
 from memory_workers.text import fold
 from memory_workers.turns import Turn
@@ -21,6 +22,8 @@ _BLOCKS = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _SENTENCE_END = re.compile(r"[.!?。\n]")
+_COLON = re.compile(r"(?<![\d:]):(?![/:)(])|(?<=\d):(?!\d)")
+_LONGEST_LEAD = 120
 _LONGEST_NAME = 40
 _FRAMES: tuple[tuple[str, Borrowed], ...] = (
     ("role_play", "role_play"),
@@ -70,9 +73,29 @@ def _frame(folded: str, blocks: list[Passage]) -> Passage | None:
             if kind == "role_play" or "\0" not in sentence:
                 frames.append(Passage(cue.end(), len(text), kind))
                 break
+    if (start := _introduced(text)) is not None:
+        frames.append(Passage(start, len(text), "pasted"))
     if words("points_back").search(text[-80:]) and not blocks:
         return Passage(0, len(text), "translation")
     return min(frames, default=None)
+
+
+def _introduced(text: str) -> int | None:
+    """Where the material starts that a colon introduces.
+
+    Before the speaker's own words stands a heading ("Quick update:") or an errand of their own. Before material stands
+    a pointer ("this review"), the name of a kind of text, or any other order to the assistant.
+    """
+    answered = bool(":" in text and words("asks_for_reply").search(text[-_LONGEST_LEAD:]))
+    for colon in _COLON.finditer(text):
+        lead = _SENTENCE_END.split(text[max(colon.start() - _LONGEST_LEAD, 0) : colon.start()])[-1].strip()
+        last = lead.rpartition(",")[2].strip()
+        if words("own_lead").search(lead) or "\0" in text[colon.end() : colon.end() + 3]:
+            continue
+        order = last[read_head(last).end :]
+        if answered or words("points_ahead").search(lead) or words("order").match(order) or words("order").match(lead):
+            return colon.end()
+    return None
 
 
 def _inherited_frame(folded: str, before: Sequence[Turn]) -> Passage | None:

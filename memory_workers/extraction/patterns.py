@@ -2,7 +2,7 @@
 
 `{value}` takes what the slot takes and `{known}` only what its `values` and `looks` describe; `{job}` and
 `{known job}` do the same for another slot. "... => married" gives a fixed value, and "... -> wording" words the fact
-in its own way, where `{sort}` repeats what `{sort}` matched.
+in its own way; in both, `{sort}` repeats what `{sort}` matched.
 """
 
 import re
@@ -21,9 +21,9 @@ _NOUN_PATTERNS = {
         "[{present}][的]NOUN[ ]{zh_is}{value}",
     ),
     "becomes": (
-        "{my} NOUN [has] [just] (changed|switched|moved) to {value}",
+        "[{my}] NOUN {was_changed} [from {gap}] to {value}",
         "[have] (changed|switched|updated) {my} NOUN to {value}",
-        "[把][我][的]NOUN{adverb}?{adverb}?(换|改|变|更新|更改|变更|升级|升|调整|调)(成|为|到)[了]{value}",
+        "[把][我][的]NOUN{adverb}?{adverb}?[被|给][从{near}](换|改|变|更新|更改|变更|升级|升|降级|降|调整|调)(成|为|到)[了]{value}",
     ),
     "orders": ("(change|update|set|correct) {my} NOUN to {value}",),
 }

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from memory_workers.extraction.claims import Claim
+from memory_workers.extraction.claims import LOOSELY, Claim
 
 Extractor = Literal["rules", "model", "merge", "feedback", "person"]
 
@@ -85,12 +85,13 @@ def _in_effect(claims: Iterable[Said]) -> list[Said]:
     by_model = [claim for claim in distinct if claim.extractor == "model"]
     reread_values = {(claim.turn_id, claim.key) for claim in by_model}
     reread_slots = {claim.turn_id for claim in by_model if claim.single and claim.action == "assert"}
-    return [
-        claim
-        for claim in distinct
-        if claim.extractor != "rules"
-        or not (claim.turn_id in reread_slots or (claim.turn_id, claim.key) in reread_values)
-    ]
+    reread_endings = {claim.turn_id for claim in by_model if claim.action == "retract"}
+
+    def is_reread(claim: Said) -> bool:
+        loose = claim.key.startswith(LOOSELY) and claim.turn_id in reread_endings
+        return loose or claim.turn_id in reread_slots or (claim.turn_id, claim.key) in reread_values
+
+    return [claim for claim in distinct if claim.extractor != "rules" or not is_reread(claim)]
 
 
 class _Fold:
@@ -134,6 +135,8 @@ class _Fold:
     def _named_by(self, claim: Said) -> list[Span]:
         if exact := self._open.get((claim.slot, claim.key)):
             return [exact]
+        if claim.key.startswith(LOOSELY):
+            return self._only_one_like(claim)
         if claim.key and not self._single:
             return []
         return [
@@ -141,6 +144,15 @@ class _Fold:
             for (slot, key), span in self._open.items()
             if slot == claim.slot and (not claim.key or names(claim.key, key) or names(key, claim.key))
         ]
+
+    def _only_one_like(self, claim: Said) -> list[Span]:
+        """With two dogs, "my dog" names neither."""
+        said = set(claim.key.removeprefix(LOOSELY).split())
+        held = [(set(key.split()), span) for (slot, key), span in self._open.items() if slot == claim.slot]
+        alike = [span for key, span in held if said <= key or key <= said]
+        # "A dog" and "a dog called Rex" may well be one dog.
+        distinct = [key for key, _ in held if said < key]
+        return alike if len(distinct) < 2 else [span for key, span in held if key == said]
 
     def _end(self, span: Span, at: datetime) -> None:
         del self._open[span.first.slot, span.first.key]

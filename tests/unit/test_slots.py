@@ -3,6 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from memory_workers.errors import Misconfigured
+from memory_workers.extraction.patterns import PATTERN_FIELDS
+from memory_workers.extraction.phrases import read_tables, words
 from memory_workers.extraction.rules import read_turn
 from memory_workers.extraction.slots import load_slots
 from memory_workers.turns import Turn
@@ -97,3 +99,12 @@ def test_a_mistake_in_the_file_is_named(tmp_path, text, cause):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(Misconfigured, match="cannot be read"):
         load_slots(str(tmp_path / "none.toml"))
+
+
+@pytest.mark.parametrize("text", ["latin", "中文"])
+def test_every_packaged_phrase_compiles(text):
+    """They compile on first use, so a mistake in a rare one would otherwise wait for a user to find it."""
+    slots = load_slots()
+    phrases = [*map(words, read_tables("words")), *(p for slot in slots.values() for p in slot.phrases.values())]
+    assert all(each.regex_for(text) for each in phrases)
+    assert all(pattern.regex for field in PATTERN_FIELDS for pattern in slots.patterns_for(field, text))

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from memory_workers.extraction.clauses import Clause, clauses_of
 from memory_workers.extraction.phrases import words
+from memory_workers.extraction.rules.introductions import introduction
 from memory_workers.extraction.rules.statements import Finding, findings_in
-from memory_workers.extraction.rules.values import find_values, skip_padding
+from memory_workers.extraction.rules.values import Span, find_values, is_rare, skip_padding
 from memory_workers.extraction.slots import Slot, Slots
 from memory_workers.text import fold
 from memory_workers.turns import Turn
@@ -26,6 +27,7 @@ def findings_in_context(
     changing: list[Slot] = []
     said: list[Finding] = []
     mistaken: list[Finding] = []
+    listing: list[Finding] = []
     number, verb = 0, ""
     while number < len(clauses):
         clause = clauses[number]
@@ -35,11 +37,19 @@ def findings_in_context(
             continue
         if len(clause.folded) <= _LONGEST_ANSWER and words("correction").search(clause.folded):
             mistaken = said or last_said(before, slots)
+        if len(clause.folded) <= _LONGEST_ANSWER and words("another").search(clause.folded):
+            listing = said or last_said(before, slots)
         findings = (
             findings_in(clause, slots, verb if clause.who == "speaker" and clause.head.who == "unsaid" else "")
             or _bare_values(clause, asked)
+            or _codes(clause, asked + [slots[finding.slot] for finding in listing])
+            or introduction(clauses, number - 1, slots)
             or _bare_values(clause, changing + [slots[finding.slot] for finding in mistaken], known_only=True)
+            or _explained_next(clause, clauses[number : number + 1], slots)
         )
+        if not findings and (joined := _with_allergy(clause, clauses[number : number + 1], turn)):
+            clause, findings = joined
+            number += 1
         clause, findings, listed = _with_list(clause, findings, clauses[number : number + _LONGEST_LIST], turn, slots)
         number += listed
         yield clause, _withdrawn(mistaken, findings, slots) + findings
@@ -58,6 +68,8 @@ def _slots_asked(before: Sequence[Turn], slots: Slots) -> list[Slot]:
     if not question:
         return []
     owned = [match.end() for match in words("your").regex_for(question).finditer(question)]
+    if words("you").search(question) and not words("shopping").search(question):
+        owned += [match.end() for match in words("which").regex_for(question).finditer(question)]
     return [
         slot
         for slot in slots.values()
@@ -75,7 +87,8 @@ def _still_asked(asked: list[Slot], clause: Clause, findings: list[Finding], tur
     rest = clause.folded[clause.head.end :]
     if not findings and turn.content.startswith((":", "："), clause.end) and len(rest) < _LONGEST_ANSWER:
         lead = words("heading_lead").match(rest)
-        return [slots[name] for name in slots.called(rest[lead.end() :].lstrip() if lead else rest)]
+        if called := slots.called(rest[lead.end() :].lstrip() if lead else rest):
+            return [slots[name] for name in called]
     if not findings and (not rest or words("pleasantry").fullmatch(rest) or words("yes").fullmatch(clause.folded)):
         return asked
     answered = {finding.slot for finding in findings}
@@ -90,10 +103,15 @@ def _slots_changing(clause: Clause, findings: list[Finding], slots: Slots) -> li
     if ended or findings or clause.who == "person" or clause.mood not in ("statement", "past", "today_only"):
         return ended
     return [
-        slot
-        for slot in slots.values()
-        if slot.changes and slot.phrases["changes"].match(clause.folded, clause.head.end)
+        slot for slot in slots.values() if slot.changes and slot.phrases["changes"].search(clause.folded[:_LOOK_BACK])
     ]
+
+
+def _explained_next(clause: Clause, following: Sequence[Clause], slots: Slots) -> list[Finding]:
+    """The change may also be told second: "I'm in York now, we moved"."""
+    if not following or len(clause.folded) > _LONGEST_ANSWER or not words("by_now").search(clause.folded):
+        return []
+    return _bare_values(clause, _slots_changing(following[0], [], slots), known_only=True)
 
 
 def last_said(before: Sequence[Turn], slots: Slots) -> list[Finding]:
@@ -139,6 +157,18 @@ def _with_list(
     return result
 
 
+def _with_allergy(clause: Clause, following: Sequence[Clause], turn: Turn) -> tuple[Clause, list[Finding]] | None:
+    """The allergen stands in the clause before: "no peanuts please, I'm allergic"."""
+    if not following or len(clause.folded) > _LONGEST_ANSWER or not words("allergic").fullmatch(following[0].folded):
+        return None
+    named = words("allergen").regex_for(clause.folded).finditer(clause.folded)
+    findings = [Finding("allergies", "says", clause.text[slice(*match.span())], match.span()) for match in named]
+    if not findings or following[0].refusal or clause.who == "person":
+        return None
+    text = turn.content[clause.start : following[0].end]
+    return replace(following[0], start=clause.start, text=text, folded=fold(text)), findings
+
+
 def _bare_values(clause: Clause, candidates: Sequence[Slot], known_only: bool = False) -> list[Finding]:
     """The clause as nothing but a value, or a list of values, of the first slot that takes it."""
     text = clause.folded
@@ -152,9 +182,29 @@ def _bare_values(clause: Clause, candidates: Sequence[Slot], known_only: bool = 
             tails = [tail.start() for tail in words("answer_tail").regex_for(text).finditer(text, start + 1)]
             for end in (*tails, len(text)):
                 found = find_values(slot, clause, (start, end), known_only)
-                if found and _only_tail(text, found.end):
+                if found and _only_tail(text, found.end) and _is_an_answer(clause, found.spans[0], slot):
                     return [Finding(slot.name, "answer", clause.text[slice(*span)], span) for span in found.spans]
     return []
+
+
+def _codes(clause: Clause, candidates: Sequence[Slot]) -> list[Finding]:
+    """An identifier is plain to see, however it is wrapped: "I think the email says MN-8830215"."""
+    slot = next((slot for slot in candidates if slot.key == "code"), None)
+    match = slot and not clause.negated and words("identifier").search(clause.folded[:_LONGEST_ANSWER])
+    found = slot and match and find_values(slot, clause, (match.start(), len(clause.folded)))
+    return [Finding(slot.name, "answer", clause.text[slice(*s)], s) for s in found.spans] if slot and found else []
+
+
+def _is_an_answer(clause: Clause, span: Span, slot: Slot) -> bool:
+    """Asked for a name or a place, people also say "who cares": everyday words, typed as such."""
+    typed, value = clause.text[slice(*span)], clause.folded[slice(*span)]
+    if clause.folded[: span[0]].endswith("i'"):
+        return False
+    if not slot.proper or slot.knows(value):
+        return True
+    if not value.isascii():
+        return not words("evasion").search(value)
+    return typed.split()[-1][0].isupper() or any(map(is_rare, value.split()))
 
 
 def _only_tail(text: str, position: int) -> bool:

@@ -1,11 +1,13 @@
 """What a request to forget is about."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from memory_workers.extraction.claims import Topic
 from memory_workers.extraction.clauses import Clause, clauses_of
-from memory_workers.extraction.phrases import words
+from memory_workers.extraction.phrases import has_words, words
 from memory_workers.extraction.rules.statements import findings_in
 from memory_workers.extraction.slots import NOTE, Slots
 from memory_workers.text import fold
@@ -13,6 +15,7 @@ from memory_workers.turns import Turn
 
 LABELS = ("phone", "email", "national_id", "bank_card", "password", "key", "address")
 _LONGEST_REQUEST = 200
+_OWN_CLAUSE = re.compile(r" (?:that )?(?:i|im|ive|we)\b.*")
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
@@ -29,18 +32,31 @@ def topic_of(phrase: str, slots: Slots) -> Topic:
     return Topic(value=phrase.strip())
 
 
-def topics_to_forget(clause: Clause, slots: Slots) -> list[Topic]:
+def topics_to_forget(clause: Clause, previous: Clause | None, slots: Slots) -> list[Topic]:
     """Only an outright request to the assistant counts, and only when all of its object is understood."""
     text = clause.folded
-    if len(text) > _LONGEST_REQUEST or clause.mood == "hypothetical" or _asks(clause) or clause.head.who == "person":
+    if len(text) > _LONGEST_REQUEST or clause.head.who == "person":
         return []
-    wanted = _object(clause)
+    if (clause.mood == "hypothetical" or _asks(clause)) and not words("forget_outright").match(text):
+        return []
+    if previous and not previous.borrowed and words("drop_it").fullmatch(text):
+        wanted = _raised(previous)
+    else:
+        wanted = _object(clause)
     return [replace(topic, subject=clause.subject) for topic in _topics(wanted, slots)] if wanted else []
 
 
 def takes_back(clause: Clause) -> bool:
     """ "Don't save that" means what was said last. "Forget it" and "forget that" only change the subject."""
     return clause.mood != "hypothetical" and bool(words("taking_back").match(clause.folded))
+
+
+def _raised(clause: Clause) -> str:
+    """The topic in "about my birthday, delete that"."""
+    text = clause.folded[:_LONGEST_REQUEST]
+    lead = words("raising").match(text)
+    topic = text[lead.end() :] if lead else "" if clause.head.verb else text[clause.head.end :]
+    return topic if not topic or words("about_me").search(topic) else f"my {topic.strip()}"
 
 
 def _asks(clause: Clause) -> bool:
@@ -55,12 +71,18 @@ def _object(clause: Clause) -> str:
     ordering = ordering and not head.verb and head.marks.isdisjoint(("past", "hedge"))
     if words("lapse").search(text) or (words("errand").search(text) and not words("of_memory").search(text)):
         return ""
+    if whole := words("forget_outright").match(text):
+        return text[whole.end() :]
+    if passive := words("be_forgotten").search(text):
+        wish = words("wanting").match(text)
+        return text[wish.end() if wish else 0 : passive.start()] if wish or words("ought").match(passive[0]) else ""
     if clause.negated:
         verb = words("keep").match(text, head.end)
         forbids = verb and (words("you").search(verb[0]) or (ordering and words("prohibition").search(text)))
         return text[verb.end() :] if verb and forbids else ""
     if ordering and (verb := words("forget").match(text, head.end)):
-        return text[verb.end() :]
+        wanted = text[verb.end() :]
+        return _owned(wanted) if words("of_the_mind").search(verb[0]) else wanted
     verb = words("forget_after").search(text, head.end)
     if verb is None or _trim(text[verb.end() :]):
         return ""
@@ -69,8 +91,12 @@ def _object(clause: Clause) -> str:
         return ""
     wanted = text[fronted.end() if fronted else head.end : verb.start()]
     # With such a verb "my" goes without saying; 忘了 alone may be the speaker's own lapse.
-    mine = head.who == "speaker" or words("of_the_mind").search(verb[0])
-    return f"我的{wanted}" if mine and "我" not in wanted else wanted
+    mine = head.who == "speaker" or "polite" in head.marks or words("of_the_mind").search(verb[0])
+    return _owned(wanted) if mine else wanted
+
+
+def _owned(topic: str) -> str:
+    return topic if "我" in topic or words("topic_lead").match(topic) else f"我的{topic}"
 
 
 def _topics(text: str, slots: Slots, owned: bool = False) -> list[Topic]:
@@ -104,15 +130,29 @@ def _named(text: str, slots: Slots, owned: bool) -> list[Topic]:
     if not (own or owned or words("about_me").search(text)):
         return []
     for phrase in dict.fromkeys((text[own.end() :].strip() if own else text, text)):
-        present = words("present").match(phrase)
-        for name in (phrase, _trim(phrase), _trim(phrase[present.end() :].lstrip(" 的")) if present else ""):
+        for name in _names_in(phrase):
             labels = tuple(label for label in LABELS if words(f"label_{label}").fullmatch(name))
             called = slots.called(name) or (("job", "employer") if words("work").fullmatch(name) else ())
+            called = called or tuple(slot for slot in slots if _also_called(slot, name))
             if labels or called:
                 return [Topic(slots=called, labels=labels)]
             if kin := tuple(slot.name for slot in slots.values() if slot.key == "companion" and slot.knows(name)):
                 return [Topic(slots=kin, value=name)]
     return []
+
+
+def _names_in(phrase: str) -> Iterator[str]:
+    """The phrase, then less and less of it: "current job please" is "job", and so is "what job I have"."""
+    yield phrase
+    yield _trim(phrase)
+    if present := words("present").match(phrase):
+        yield _trim(phrase[present.end() :].lstrip(" 的"))
+    if which := words("asked_of_me").match(phrase):
+        yield _trim(_OWN_CLAUSE.sub("", phrase[which.end() :]))
+
+
+def _also_called(slot: str, name: str) -> bool:
+    return has_words(f"topic_{slot}") and bool(words(f"topic_{slot}").fullmatch(name))
 
 
 def _stated(text: str, slots: Slots) -> list[Topic]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from memory_workers.extraction.claims import USER, Claim, Reading, Refusal, Topic
+from memory_workers.extraction.claims import LOOSELY, USER, Claim, Reading, Refusal, Topic
 from memory_workers.extraction.clauses import Clause, clauses_of
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.rules.answers import findings_in_context, last_said
 from memory_workers.extraction.rules.forgetting import takes_back, topics_to_forget
+from memory_workers.extraction.rules.introductions import with_nickname
 from memory_workers.extraction.rules.remembering import fits, notes_of, requests_by_clause
 from memory_workers.extraction.rules.statements import Finding
 from memory_workers.extraction.slots import NOTE, Slot, Slots, word_statement
@@ -37,6 +38,7 @@ def read_turn(turn: Turn, before: Sequence[Turn], slots: Slots) -> Reading:
     requests = requests_by_clause(clauses, turn.content)
     taken: list[Clause] = []
     for_now = False
+    previous = None
     for clause, findings in findings_in_context(clauses, turn, before, slots):
         for_now = clause.session_only or (for_now and "standing" not in clause.head.marks)
         if clause.borrowed:
@@ -46,14 +48,15 @@ def read_turn(turn: Turn, before: Sequence[Turn], slots: Slots) -> Reading:
             meant = reading.claims or last_said(before, slots)
             reading.forget += [Topic(subject=clause.subject, slots=(said.slot,), value=said.value) for said in meant]
             reading.claims = []
-        elif topics := topics_to_forget(clause, slots):
+        elif topics := topics_to_forget(clause, previous, slots):
             reading.forget += topics
             taken.append(clause)
         elif claims := list(_claims(clause, findings, turn, slots, for_now, reading.refusals)):
             claims = [replace(c, confidence=_HEDGED) if _is_choice(c, clause, before) else c for c in claims]
             reading.claims += [replace(claim, pinned=True) for claim in claims] if clause.start in requests else claims
             taken.append(clause)
-        for_now = for_now and not findings
+        for_now, previous = for_now and not findings, clause
+    reading.claims = with_nickname(reading.claims, turn.content)
     reading.claims += notes_of(clauses, requests, taken, turn, slots[NOTE])
     # Of two claims about one value, the later stands, and in its own place.
     latest = {(claim.slot, claim.key): claim for claim in reading.claims}
@@ -98,16 +101,17 @@ def _claim(clause: Clause, finding: Finding, quote: str, slot: Slot, subject: st
     frame = clause.text.replace(finding.value, "")
     language = language_of(frame if any(map(str.isalpha, frame)) else clause.text)
     wording = finding.wording or slot.wording_in(language)
+    key = slot.key_of(finding.value)
     return Claim(
         action=finding.action,
         subject=subject,
         slot=slot.name,
         value=finding.value,
-        key=slot.key_of(finding.value),
+        key=LOOSELY + key if key and finding.action == "retract" and slot.key == "companion" else key,
         text=word_statement(wording, subject, finding.value, language),
         quote=quote,
         kind=slot.kind,
-        confidence=_HEDGED if clause.hedged else _STATED,
+        confidence=_HEDGED if clause.hedged or words("second_name").search(clause.folded[:_LONGEST_QUOTE]) else _STATED,
         importance=slot.importance,
     )
 
@@ -122,7 +126,8 @@ def _quote(clause: Clause, finding: Finding, findings: list[Finding]) -> str:
 
 def _refusal(clause: Clause, finding: Finding, slot: Slot) -> str:
     """Why the finding is no fact about the speaker, or ""."""
-    if clause.refusal and clause.mood not in _ALSO_HOLDS.get(finding.field, ()):
+    birthday = slot.key == "number" and clause.mood == "today_only"
+    if clause.refusal and clause.mood not in _ALSO_HOLDS.get(finding.field, ()) and not birthday:
         return clause.refusal
     if finding.field == "orders":
         return "today_only" if words("one_off").search(clause.folded) else ""

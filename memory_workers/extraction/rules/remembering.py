@@ -1,5 +1,6 @@
 """What a speaker asks outright to have remembered. It is always kept: as a note, where no slot took it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -16,6 +17,7 @@ MOST_TOKENS = 64
 _NOTE_TOKENS = 48
 _LONGEST_OPENING = 200
 _SHORTEST_REST = 12
+_PROPER_NAME = re.compile(r"[a-z] [A-Z]|[A-Z][a-z]+(?: [a-z]+s\b|'s)|[A-Z]{2}")
 _EDGES = " \t\r\n:：,，.。;；!！"
 
 
@@ -35,6 +37,8 @@ def requests_by_clause(clauses: Sequence[Clause], content: str) -> dict[int, int
         at, end = asking
         clause, earlier = sentence[at], [c for c in sentence[:at] if c.head.end < len(c.folded)]
         meant, later = sentence[at + 1 :], sentences[number + 1 : number + 2]
+        if _is_encouragement(clause, content[end : sentence[-1].end], content):
+            continue
         if end < clause.end:
             wanted[clause.start] = end
             meant += later[0] if later and later[0][0].borrowed else []
@@ -44,6 +48,17 @@ def requests_by_clause(clauses: Sequence[Clause], content: str) -> dict[int, int
             meant = earlier or (sentences[number - 1] if number else [])
         wanted |= {c.start: c.start for c in meant}
     return wanted
+
+
+def _is_encouragement(request: Clause, rest: str, content: str) -> bool:
+    """ "Remember, just do it" is a manner of speaking: it is not insisted on, and names nothing in particular."""
+    text = fold(rest[:_LONGEST_OPENING]).strip(_EDGES)
+    opening = fold(content[request.start : request.start + _LONGEST_OPENING])
+    if not text or not words("mere_remember").match(opening) or words("particular").search(text):
+        return False
+    if words("exhorting").search(text):
+        return True
+    return not (words("definite").search(text) or _PROPER_NAME.search(rest[:_LONGEST_OPENING]))
 
 
 def _after_request(clause: Clause) -> int:

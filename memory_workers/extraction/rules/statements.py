@@ -52,6 +52,8 @@ def findings_in(clause: Clause, slots: Slots, earlier_verb: str = "") -> list[Fi
         step = _read_predicate(clause, predicate, slots)
         if step is None and implied and not predicate.verb:
             step = _read_predicate(clause, predicate._replace(verb=implied, verb_implied=True), slots)
+        if step is None and (skipped := _unknown_state(clause, predicate)):
+            step = [], skipped
         if step is None:
             break
         found += step[0]
@@ -59,6 +61,13 @@ def findings_in(clause: Clause, slots: Slots, earlier_verb: str = "") -> list[Fi
     taken = {finding.slot for finding in found if slots[finding.slot].single}
     spans = {finding.span for finding in found}
     return found + [f for f in _mentions(clause, slots) if f.slot not in taken and f.span not in spans]
+
+
+def _unknown_state(clause: Clause, predicate: _Predicate) -> int:
+    """Where "diabetic" ends in "I'm diabetic and allergic to aspirin", or 0."""
+    first = predicate == (clause.head.end, "am ", False, False) and clause.head.who == "speaker"
+    state = first and words("short_state").match(clause.folded, predicate.start)
+    return state.end() if state else 0
 
 
 def _next_predicate(clause: Clause, last: _Predicate, end: int) -> _Predicate | None:
@@ -133,11 +142,10 @@ def _read_match(
         return max(match.start(group) - shift, match.start()), match.end(group) - shift
 
     end = match.end() - shift
-    wording = (
-        pattern.wording.replace("{sort}", typed(within("sort"))) if "sort" in match.re.groupindex else pattern.wording
-    )
+    sort = typed(within("sort")) if "sort" in match.re.groupindex else ""
+    wording = pattern.wording.replace("{sort}", sort)
     if not pattern.places:
-        return [Finding(pattern.slot, field, pattern.fixed, within(0), wording=wording)], end
+        return [Finding(pattern.slot, field, pattern.fixed.replace("{sort}", sort), within(0), wording=wording)], end
     findings = []
     for number, place in enumerate(pattern.places):
         span = within(f"v{number}")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from memory_workers.extraction.clauses import Clause
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.slots import Slot
+from memory_workers.providers.tokens import count_tokens
 from memory_workers.text import HAN
 
 Span = tuple[int, int]
@@ -46,6 +47,11 @@ def find_values(slot: Slot, clause: Clause, span: Span, known_only: bool = False
 def skip_padding(text: str, position: int) -> int:
     padding = _PADDING.match(text, position)
     return padding.end() if padding else position
+
+
+def is_rare(word: str) -> bool:
+    """An everyday English word is one token of the vocabulary, and a name in lower case seldom is."""
+    return count_tokens(f" {word}") > 1
 
 
 def _item(slot: Slot, text: str, typed: str, position: int, known_only: bool) -> Span | None:
@@ -102,8 +108,9 @@ def _item_end(slot: Slot, text: str, start: int) -> int:
     if joiner is None:
         return len(text)
     first, second = text[start : joiner.start()].rstrip(), text[joiner.end() :].lstrip()
+    one_phrase = words("one_phrase").match(text[start:]) or words("inner").search(first, 1)
     shares_a_noun = words("adjective").fullmatch(first) or (" " in first and words("broad_noun").match(second))
-    return len(text) if slot.wordy and (shares_a_noun or words("inner").search(first, 1)) else joiner.start()
+    return len(text) if slot.wordy and (shares_a_noun or one_phrase) else joiner.start()
 
 
 def _runs_through(slot: Slot, stop: re.Match[str], typed: str, start: int) -> bool:
@@ -115,6 +122,8 @@ def _runs_through(slot: Slot, stop: re.Match[str], typed: str, start: int) -> bo
         return capital or (
             word == "and" and slot.kind == "business" and typed[stop.end() + 1 : stop.end() + 2].isupper()
         )
+    if word == "with" and words("broad_noun").fullmatch(text[start : stop.start()].rstrip()):
+        return True
     following = text[stop.end() + 1 :]
     joins = words("inner").fullmatch(word) or word in ("and", "or")
     return bool(slot.wordy and joins and following and not words("ends_phrase").match(following))
