@@ -87,8 +87,10 @@ def _introduced(text: str) -> int | None:
     a pointer ("this review"), the name of a kind of text, or any other order to the assistant.
     """
     answered = bool(":" in text and words("asks_for_reply").search(text[-_LONGEST_LEAD:]))
+    position = 0
     for colon in _COLON.finditer(text):
-        lead = _SENTENCE_END.split(text[max(colon.start() - _LONGEST_LEAD, 0) : colon.start()])[-1].strip()
+        lead = _SENTENCE_END.split(text[max(colon.start() - _LONGEST_LEAD, position) : colon.start()])[-1].strip()
+        position = colon.end()
         last = lead.rpartition(",")[2].strip()
         if words("own_lead").search(lead) or "\0" in text[colon.end() : colon.end() + 3]:
             continue

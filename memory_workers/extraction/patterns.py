@@ -10,7 +10,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
-from memory_workers.extraction.phrases import EDGE, expand, fold_phrase, needs_han
+from memory_workers.extraction.phrases import EDGE, expand, fold_phrase
 
 PATTERN_FIELDS = ("says", "becomes", "ends", "denies", "orders", "mentions")
 
@@ -27,6 +27,7 @@ _NOUN_PATTERNS = {
     ),
     "orders": ("(change|update|set|correct) {my} NOUN to {value}",),
 }
+_PLACE = re.compile(r"\{([a-z0-9_]+)\}")
 _CODE_MENTION = "NOUN{code_link}(?=\\w){known}"
 
 
@@ -40,13 +41,18 @@ class Place(NamedTuple):
 
 
 class Pattern:
-    def __init__(self, slot: str, source: str, slot_names: Collection[str]) -> None:
+    def __init__(self, slot: str, field: str, source: str, slot_names: Collection[str]) -> None:
         source, _, self.wording = source.partition(" -> ")
         phrase, _, self.fixed = source.partition(" => ")
         self.slot = slot
-        self.needs_han = needs_han(phrase)
+        self.field = field
         self._phrase = fold_phrase(phrase)
         self._slot_names = slot_names
+
+    @property
+    def outline(self) -> str:
+        """The phrase with a gap in each place for a value."""
+        return _PLACE.sub(lambda place: "{gap}" if place[1] in self._slot_names else place[0], self._phrase)
 
     @cached_property
     def regex(self) -> re.Pattern[str]:

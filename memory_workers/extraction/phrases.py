@@ -50,11 +50,19 @@ def entries(block: str) -> tuple[str, ...]:
     return tuple(entry for part in re.split(r"[,\n]", block) if (entry := part.strip()))
 
 
+def entries_of(name: str) -> tuple[str, ...]:
+    return _word_lists()[name]
+
+
+def tokens_of(phrase: str) -> list[str]:
+    return _TOKEN.findall(phrase)
+
+
 def expand(phrase: str, latin: bool = False, placeholder: Callable[[str], str | None] | None = None) -> str:
     """The regular expression for a phrase. With `latin`, entries that only Chinese text can match are left out."""
     parts: list[str] = []
     opened: list[int] = []
-    tokens = _TOKEN.findall(phrase)
+    tokens = tokens_of(phrase)
     for number, token in enumerate(tokens):
         if token == "[":
             opened.append(len(parts))

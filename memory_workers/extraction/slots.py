@@ -14,6 +14,7 @@ from memory_workers.extraction.claims import USER
 from memory_workers.extraction.keys import STYLES, KeyStyle
 from memory_workers.extraction.patterns import PATTERN_FIELDS, Pattern, noun_patterns
 from memory_workers.extraction.phrases import Phrases, expand, fold_phrase, read_tables
+from memory_workers.extraction.triggers import TriggerIndex
 from memory_workers.results import FactKind
 from memory_workers.text import Language, fold, language_of
 
@@ -160,22 +161,22 @@ class Slots(Mapping[str, Slot]):
         """The slots of which this folded phrase is exactly a noun."""
         return tuple(name for name, slot in self._slots.items() if slot.phrases["nouns"].fullmatch(phrase))
 
-    def patterns_for(self, field: str, text: str) -> list[Pattern]:
-        """Every slot's patterns of one field, less those that this text cannot match."""
-        return (self._latin_patterns if text.isascii() else self._patterns)[field]
+    def patterns_for(self, text: str) -> list[Pattern]:
+        """Every slot's patterns in order, less those that this folded text cannot match."""
+        return [self.patterns[number] for number in self._triggers.candidates(text)]
 
     @cached_property
-    def _latin_patterns(self) -> dict[str, list[Pattern]]:
-        return {field: [p for p in patterns if not p.needs_han] for field, patterns in self._patterns.items()}
+    def patterns(self) -> list[Pattern]:
+        return [
+            Pattern(slot.name, field, source, self._slots.keys())
+            for slot in self._slots.values()
+            for field in PATTERN_FIELDS
+            for source in (*noun_patterns(field, slot.nouns, slot.key == "code"), *getattr(slot, field))
+        ]
 
     @cached_property
-    def _patterns(self) -> dict[str, list[Pattern]]:
-        found: dict[str, list[Pattern]] = {field: [] for field in PATTERN_FIELDS}
-        for slot in self._slots.values():
-            for field, patterns in found.items():
-                sources = (*noun_patterns(field, slot.nouns, slot.key == "code"), *getattr(slot, field))
-                patterns += [Pattern(slot.name, source, self._slots.keys()) for source in sources]
-        return found
+    def _triggers(self) -> TriggerIndex:
+        return TriggerIndex([pattern.outline for pattern in self.patterns])
 
     @cached_property
     def _topics(self) -> dict[str, Phrases]:
@@ -233,7 +234,10 @@ def _check(slot: Slot, slots: Slots) -> None:
             try:
                 if field not in PATTERN_FIELDS:
                     re.compile(expand(fold_phrase(source)))
-                elif not Pattern(slot.name, source, slots.keys()).gives_value and field not in ("ends", "denies"):
+                elif not Pattern(slot.name, field, source, slots.keys()).gives_value and field not in (
+                    "ends",
+                    "denies",
+                ):
                     raise Misconfigured(f"{where}: {source!r} in {field} must hold {{value}}.")
             except KeyError as error:
                 raise Misconfigured(f"{where}: {source!r} in {field} names no word list or slot: {error}.") from error

@@ -3,7 +3,6 @@ from datetime import UTC, datetime
 import pytest
 
 from memory_workers.errors import Misconfigured
-from memory_workers.extraction.patterns import PATTERN_FIELDS
 from memory_workers.extraction.phrases import read_tables, words
 from memory_workers.extraction.rules import read_turn
 from memory_workers.extraction.slots import load_slots
@@ -107,4 +106,4 @@ def test_every_packaged_phrase_compiles(text):
     slots = load_slots()
     phrases = [*map(words, read_tables("words")), *(p for slot in slots.values() for p in slot.phrases.values())]
     assert all(each.regex_for(text) for each in phrases)
-    assert all(pattern.regex for field in PATTERN_FIELDS for pattern in slots.patterns_for(field, text))
+    assert all(pattern.regex for pattern in slots.patterns)

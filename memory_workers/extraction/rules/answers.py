@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 from memory_workers.extraction.clauses import Clause, clauses_of
 from memory_workers.extraction.phrases import words
@@ -24,6 +25,7 @@ def findings_in_context(
 ) -> Iterator[tuple[Clause, list[Finding]]]:
     """Each clause with what it says, by itself or as an answer, a correction or the rest of a list."""
     asked = _slots_asked(before, slots)
+    earlier = cache(partial(last_said, before, slots))
     changing: list[Slot] = []
     said: list[Finding] = []
     mistaken: list[Finding] = []
@@ -36,9 +38,9 @@ def findings_in_context(
             yield clause, []
             continue
         if len(clause.folded) <= _LONGEST_ANSWER and words("correction").search(clause.folded):
-            mistaken = said or last_said(before, slots)
+            mistaken = said or earlier()
         if len(clause.folded) <= _LONGEST_ANSWER and words("another").search(clause.folded):
-            listing = said or last_said(before, slots)
+            listing = said or earlier()
         findings = (
             findings_in(clause, slots, verb if clause.who == "speaker" and clause.head.who == "unsaid" else "")
             or _bare_values(clause, asked)
@@ -54,6 +56,8 @@ def findings_in_context(
         number += listed
         yield clause, _withdrawn(mistaken, findings, slots) + findings
         said, verb = findings or said, (clause.head.verb or verb) if findings else ""
+        if number == len(clauses):
+            break
         asked = _still_asked(asked, clause, findings, turn, slots)
         changing = _slots_changing(clause, findings, slots) or ([] if findings else changing)
         mistaken = [] if findings else mistaken

@@ -45,13 +45,14 @@ def findings_in(clause: Clause, slots: Slots, earlier_verb: str = "") -> list[Fi
     if len(clause.folded) > _LONGEST_CLAUSE:
         clause = replace(clause, folded=clause.folded[:_LONGEST_CLAUSE])
     head = clause.head
+    patterns = slots.patterns_for(f"{clause.folded} have")  # patterns spell out a verb that the text may not
     found: list[Finding] = []
     implied = earlier_verb or ("am " if clause.negated and head.who == "unsaid" else "")
     predicate: _Predicate | None = _Predicate(head.end, head.verb, clause.negated)
     while predicate and predicate.start < len(clause.folded) and len(found) < _MOST_FINDINGS:
-        step = _read_predicate(clause, predicate, slots)
+        step = _read_predicate(clause, predicate, patterns, slots)
         if step is None and implied and not predicate.verb:
-            step = _read_predicate(clause, predicate._replace(verb=implied, verb_implied=True), slots)
+            step = _read_predicate(clause, predicate._replace(verb=implied, verb_implied=True), patterns, slots)
         if step is None and (skipped := _unknown_state(clause, predicate)):
             step = [], skipped
         if step is None:
@@ -60,7 +61,7 @@ def findings_in(clause: Clause, slots: Slots, earlier_verb: str = "") -> list[Fi
         predicate, implied = _next_predicate(clause, predicate, step[1]), head.verb or implied
     taken = {finding.slot for finding in found if slots[finding.slot].single}
     spans = {finding.span for finding in found}
-    return found + [f for f in _mentions(clause, slots) if f.slot not in taken and f.span not in spans]
+    return found + [f for f in _mentions(clause, patterns, slots) if f.slot not in taken and f.span not in spans]
 
 
 def _unknown_state(clause: Clause, predicate: _Predicate) -> int:
@@ -85,16 +86,24 @@ def _next_predicate(clause: Clause, last: _Predicate, end: int) -> _Predicate | 
     return _Predicate(start + head.end, head.verb, still_negated or "negation" in head.marks)
 
 
-def _read_predicate(clause: Clause, predicate: _Predicate, slots: Slots) -> tuple[list[Finding], int] | None:
+def _read_predicate(
+    clause: Clause, predicate: _Predicate, patterns: list[Pattern], slots: Slots
+) -> tuple[list[Finding], int] | None:
     """Whatever the predicate ends, and the first thing that it says."""
-    ended = [] if predicate.negated else list(_matches(clause, "ends", predicate, slots))
+    # The words before the predicate stay in view, for the patterns that look back at them.
+    text = clause.folded[: predicate.start] + predicate.verb + clause.folded[predicate.start :]
+
+    def matches(field: str) -> Iterator[tuple[list[Finding], int]]:
+        return _matches(clause, text, [pattern for pattern in patterns if pattern.field == field], predicate, slots)
+
+    ended = [] if predicate.negated else list(matches("ends"))
     endings = [finding._replace(action="retract") for findings, _ in ended for finding in findings]
     fields = ["denies"] if predicate.negated else []
     fields += ["orders"] if clause.head.who in ("assistant", "unsaid") else []
     fields += ["says", "becomes"] if clause.head.who != "assistant" else []
     gone = {(finding.slot, finding.span) for finding in endings}
     for field in fields:
-        for findings, end in _matches(clause, field, predicate, slots):
+        for findings, end in matches(field):
             if predicate.negated and field != "denies":
                 findings = [f._replace(action="retract") for f in findings]
             elif field == "denies" and not findings[0].value:
@@ -105,13 +114,13 @@ def _read_predicate(clause: Clause, predicate: _Predicate, slots: Slots) -> tupl
     return (endings, max(end for _, end in ended)) if endings else None
 
 
-def _matches(clause: Clause, field: str, predicate: _Predicate, slots: Slots) -> Iterator[tuple[list[Finding], int]]:
+def _matches(
+    clause: Clause, text: str, patterns: list[Pattern], predicate: _Predicate, slots: Slots
+) -> Iterator[tuple[list[Finding], int]]:
     start = predicate.start
-    # The words before the predicate stay in view, for the patterns that look back at them.
-    text = clause.folded[:start] + predicate.verb + clause.folded[start:]
-    for pattern in slots.patterns_for(field, text):
+    for pattern in patterns:
         match = pattern.regex.match(text, start)
-        step = match and _read_match(clause, field, pattern, match, len(predicate.verb), slots)
+        step = match and _read_match(clause, pattern, match, len(predicate.verb), slots)
         if not step:
             continue
         # With no "I'm" before it, a bare word is no name.
@@ -120,20 +129,20 @@ def _matches(clause: Clause, field: str, predicate: _Predicate, slots: Slots) ->
             yield step
 
 
-def _mentions(clause: Clause, slots: Slots) -> Iterator[Finding]:
+def _mentions(clause: Clause, patterns: list[Pattern], slots: Slots) -> Iterator[Finding]:
     """What a clause takes for granted: "where is order 88213?"."""
     seen: set[Span] = set()
-    for pattern in slots.patterns_for("mentions", clause.folded):
+    for pattern in (each for each in patterns if each.field == "mentions"):
         position = 0
         while position < len(clause.folded) and (match := pattern.regex.search(clause.folded, position)):
-            findings, end = _read_match(clause, "mentions", pattern, match, 0, slots) or ([], 0)
+            findings, end = _read_match(clause, pattern, match, 0, slots) or ([], 0)
             position = max(end, match.start() + 1)
             yield from (finding for finding in findings if finding.span not in seen)
             seen.update(finding.span for finding in findings)
 
 
 def _read_match(
-    clause: Clause, field: str, pattern: Pattern, match: re.Match[str], shift: int, slots: Slots
+    clause: Clause, pattern: Pattern, match: re.Match[str], shift: int, slots: Slots
 ) -> tuple[list[Finding], int] | None:
     def typed(span: Span) -> str:
         return clause.text[span[0] : span[1]]
@@ -145,7 +154,9 @@ def _read_match(
     sort = typed(within("sort")) if "sort" in match.re.groupindex else ""
     wording = pattern.wording.replace("{sort}", sort)
     if not pattern.places:
-        return [Finding(pattern.slot, field, pattern.fixed.replace("{sort}", sort), within(0), wording=wording)], end
+        return [
+            Finding(pattern.slot, pattern.field, pattern.fixed.replace("{sort}", sort), within(0), wording=wording)
+        ], end
     findings = []
     for number, place in enumerate(pattern.places):
         span = within(f"v{number}")
@@ -157,5 +168,5 @@ def _read_match(
         ):
             return None
         end = found.end if place.last else end
-        findings += [Finding(place.slot, field, typed(item), item, wording=wording) for item in found.spans]
+        findings += [Finding(place.slot, pattern.field, typed(item), item, wording=wording) for item in found.spans]
     return findings, end

@@ -1,0 +1,83 @@
+"""Picks the few phrases that a text could match, so that the rest are neither tried nor even compiled.
+
+A trigger is a Chinese character or three letters in a row. A phrase needs one trigger out of each of a few sets:
+"(live|reside) near {value}" needs "ive" or "ide", and "ear".
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from memory_workers.extraction.phrases import entries_of, has_words, tokens_of
+from memory_workers.text import HAN
+
+_Needs = list[frozenset[str]]
+
+_HAN_CHARACTER = re.compile(f"[{HAN}]")
+_RAW_REGEX = re.compile(r"\(\?[^=!<]|\{\d")
+_TRIGGER_LENGTH = 3
+_SETS_CHECKED = 3
+
+
+class TriggerIndex:
+    def __init__(self, phrases: Sequence[str]) -> None:
+        """Each phrase is one bit of a mask."""
+        self._by_trigger: list[dict[str, int]] = [{} for _ in range(_SETS_CHECKED)]
+        self._exempt = [0] * _SETS_CHECKED
+        for number, phrase in enumerate(phrases):
+            needs = sorted(_needs_of(phrase), key=len)
+            for rank, masks in enumerate(self._by_trigger):
+                self._exempt[rank] |= (rank >= len(needs)) << number
+                for trigger in needs[rank] if rank < len(needs) else ():
+                    masks[trigger] = masks.get(trigger, 0) | 1 << number
+
+    def candidates(self, text: str) -> Iterator[int]:
+        """The places of the phrases, in order."""
+        present = {*text, *(text[at : at + _TRIGGER_LENGTH] for at in range(len(text)))}
+        possible = -1
+        for exempt, masks in zip(self._exempt, self._by_trigger, strict=True):
+            met = exempt
+            for trigger in present & masks.keys():
+                met |= masks[trigger]
+            possible &= met
+        while possible:
+            yield (possible & -possible).bit_length() - 1
+            possible &= possible - 1
+
+
+def _needs_of(phrase: str) -> _Needs:
+    return [] if _RAW_REGEX.search(phrase) else _read_choice(tokens_of(phrase)[::-1])
+
+
+def _read_choice(tokens: list[str]) -> _Needs:
+    """Takes tokens off the end of the list, up to the bracket that closes this group."""
+    branches: list[_Needs] = [[]]
+    while tokens and (token := tokens.pop()) not in (")", "]"):
+        if token == "|":
+            branches.append([])
+            continue
+        grouped = token[0] in "(["
+        needs = _read_choice(tokens) if grouped else _needs_of_token(token)
+        if tokens[-1:] in (["?"], ["*"]):
+            needs = _needs_of_token(token[:-1]) if token.isalnum() else []
+        branches[-1] += [] if token == "[" or token.endswith("!") else needs
+    return _either(branches)
+
+
+def _needs_of_token(token: str) -> _Needs:
+    if token.startswith("{"):
+        return _needs_of_list(token[1:-1])
+    if characters := _HAN_CHARACTER.findall(token):
+        return [frozenset(character) for character in reversed(characters)]
+    return [frozenset([token[-_TRIGGER_LENGTH:]])] if len(token) >= _TRIGGER_LENGTH and token.isalnum() else []
+
+
+@cache
+def _needs_of_list(name: str) -> _Needs:
+    return _either([_needs_of(entry) for entry in entries_of(name)]) if has_words(name) else []
+
+
+def _either(branches: list[_Needs]) -> _Needs:
+    if len(branches) == 1:
+        return branches[0]
+    return [frozenset().union(*(min(needs, key=len) for needs in branches))] if all(branches) else []
