@@ -7,6 +7,12 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from memory_workers.models.base import Base, Counter, OwnerId, Stamp, Uid
 
+_UNHELD = "status IN ('pending', 'running') AND fence IS NULL"
+READY = f"due_at <= statement_timestamp() AND {_UNHELD}"
+"""Of `task_runs`: a worker may take it."""
+OVERDUE = f"due_at <= statement_timestamp() AND NOT ({_UNHELD})"
+"""Of `task_runs`: its worker, or the person that it waits for, has been silent for too long."""
+
 
 class RunRow(Base):
     """Where a task stands. `runs.state.RunState` explains the columns that it shares."""

@@ -1,4 +1,4 @@
-"""Which tenants, users and runs there are, and what waits for one tenant."""
+"""Which tenants and users there are, and what waits for one tenant."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,7 +6,6 @@ from datetime import datetime
 from sqlalchemy import text
 
 from memory_workers.backend import Backend
-from memory_workers.runs.results import Run
 
 # One index probe for each tenant, where DISTINCT would read every user.
 _TENANTS = text("""
@@ -22,12 +21,6 @@ _USERS = text("""
     FROM owners o
     WHERE tenant = :tenant AND user_id >= :prefix AND starts_with(user_id, :prefix) AND user_id > :after
     ORDER BY user_id LIMIT :limit
-""")
-_OLDER_RUNS = text("""
-    SELECT run.id::text FROM task_runs run JOIN owners o ON o.id = run.owner_id
-    WHERE o.tenant = :tenant AND o.user_id = coalesce(:user_id, o.user_id) AND status = coalesce(:status, status)
-      AND created_at <= :at AND (created_at, run.id) < (:at, CAST(:id AS uuid))
-    ORDER BY created_at DESC, run.id DESC LIMIT :limit
 """)
 _BACKLOG = text("""
     SELECT count(*) AS backlog,
@@ -63,15 +56,6 @@ def list_users(backend: Backend, tenant: str, *, prefix: str, after: str, limit:
     with backend.connect() as connection:
         rows = connection.execute(_USERS, {"tenant": tenant, "prefix": prefix, "after": after, "limit": limit})
         return [ListedUser(**row) for row in rows.mappings()]
-
-
-def list_run_ids(
-    backend: Backend, tenant: str, before: Run, user_id: str | None, status: str | None, limit: int
-) -> list[str]:
-    """The newest first."""
-    given = {"tenant": tenant, "user_id": user_id, "status": status, "at": before.created_at, "id": before.id}
-    with backend.connect() as connection:
-        return list(connection.scalars(_OLDER_RUNS, given | {"limit": limit}))
 
 
 def tenant_backlog(backend: Backend, tenant: str) -> TenantBacklog:

@@ -73,16 +73,16 @@ class Runs:
             return queries.get_run(connection, self._tenant, run_id)
 
     def list(
-        self, user_id: str | None = None, *, status: RunStatus | None = None, limit: int = 50
+        self, user_id: str | None = None, *, status: RunStatus | None = None, before: str | None = None, limit: int = 50
     ) -> builtins.list[Run]:
-        """The newest first."""
+        """The newest first. For the next page, give the last one's id as `before`."""
         if status not in (None, *get_args(RunStatus)):
             raise InvalidInput(f"`status` must be one of: {', '.join(get_args(RunStatus))}.")
         if not isinstance(limit, int) or not 1 <= limit <= MAX_LISTED:
             raise InvalidInput(f"`limit` must be a whole number from 1 to {MAX_LISTED:,}.")
         whose = None if user_id is None else self._user(user_id).user_id
         with self._backend.connect() as connection:
-            return queries.list_runs(connection, self._tenant, whose, status, limit)
+            return queries.list_runs(connection, self._tenant, whose, status, before, limit)
 
     def timeline(self, run_id: str) -> builtins.list[RunEvent]:
         """All that has happened to the run, oldest first."""

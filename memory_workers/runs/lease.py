@@ -11,6 +11,7 @@ from memory_workers.backend import Backend
 from memory_workers.errors import MemoryWorkersError, Unavailable
 from memory_workers.inbox.leases import LeaseLost
 from memory_workers.logs import log
+from memory_workers.models.runs import READY
 from memory_workers.owners import user_of
 from memory_workers.runs import store
 from memory_workers.runs.state import Change, RunState
@@ -19,7 +20,7 @@ from memory_workers.users import User
 _CLAIM = text(f"""
     UPDATE task_runs SET fence = nextval('fences'), due_at = clock_timestamp() + make_interval(secs => :seconds)
     WHERE id = (
-        SELECT id FROM task_runs WHERE {store.READY} ORDER BY due_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
+        SELECT id FROM task_runs WHERE {READY} ORDER BY due_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
     )
     RETURNING id
 """)

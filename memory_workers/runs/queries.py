@@ -9,9 +9,8 @@ from sqlalchemy import ColumnElement, Connection, Row, func, select, text
 from memory_workers.errors import NotFound
 from memory_workers.facts.queries import has_id
 from memory_workers.models.owners import OwnerRow
-from memory_workers.models.runs import RunEventRow, RunRow, StepRow
+from memory_workers.models.runs import READY, RunEventRow, RunRow, StepRow
 from memory_workers.runs.results import Run, RunEvent, RunStatus, RunStep
-from memory_workers.runs.store import READY
 
 _RUNS = select(
     *(RunRow.id, OwnerRow.user_id, RunRow.goal, RunRow.status, RunRow.waiting_for, RunRow.question, RunRow.error),
@@ -59,11 +58,16 @@ def get_run(connection: Connection, tenant: str, run_id: str) -> Run:
 
 
 def list_runs(
-    connection: Connection, tenant: str, user_id: str | None, status: RunStatus | None, limit: int
+    connection: Connection, tenant: str, user_id: str | None, status: RunStatus | None, before: str | None, limit: int
 ) -> list[Run]:
     wanted = [(OwnerRow.tenant, tenant), (OwnerRow.user_id, user_id), (RunRow.status, status)]
     query = _RUNS.where(*(column == value for column, value in wanted if value is not None))
-    return _with_steps(connection, connection.execute(query.order_by(RunRow.created_at.desc()).limit(limit)).all())
+    if before is not None:
+        last = get_run(connection, tenant, before)
+        query = query.where(RunRow.created_at <= last.created_at)
+        query = query.where((RunRow.created_at < last.created_at) | (RunRow.id < last.id))
+    newest = query.order_by(RunRow.created_at.desc(), RunRow.id.desc()).limit(limit)
+    return _with_steps(connection, connection.execute(newest).all())
 
 
 def timeline(connection: Connection, tenant: str, run_id: str) -> list[RunEvent]:

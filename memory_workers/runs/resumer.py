@@ -3,6 +3,7 @@
 from sqlalchemy import text
 
 from memory_workers.backend import Backend
+from memory_workers.models.runs import OVERDUE, READY
 from memory_workers.queues import wake
 from memory_workers.runs import store, transitions
 
@@ -10,8 +11,8 @@ from memory_workers.runs import store, transitions
 _MOST_A_PASS = 500
 
 _FIRST = f"ORDER BY due_at LIMIT {_MOST_A_PASS}"
-_OVERDUE = text(f"SELECT id, owner_id FROM task_runs WHERE {store.OVERDUE} {_FIRST}")
-_READY = text(f"SELECT count(*) FROM (SELECT FROM task_runs WHERE {store.READY} {_FIRST}) ready")
+_OVERDUE = text(f"SELECT id, owner_id FROM task_runs WHERE {OVERDUE} {_FIRST}")
+_READY = text(f"SELECT count(*) FROM (SELECT FROM task_runs WHERE {READY} {_FIRST}) ready")
 _LOCK_UNLESS_BUSY = text("SELECT true FROM owners WHERE id = :id FOR NO KEY UPDATE SKIP LOCKED")
 
 

@@ -16,19 +16,13 @@ from memory_workers.inbox.leases import LeaseLost
 from memory_workers.logs import log
 from memory_workers.metrics import report
 from memory_workers.models.bulk import as_json, insert_rows
-from memory_workers.models.runs import RunRow, StepRow
+from memory_workers.models.runs import OVERDUE, RunRow, StepRow
 from memory_workers.models.turns import TurnRow
 from memory_workers.owners import touch_owners
 from memory_workers.queues import wake
 from memory_workers.runs.state import ENDED, Change, Entry, RunState, StepState
 from memory_workers.runs.wording import episode_text, open_line
 from memory_workers.settings import Settings
-
-_UNHELD = "status IN ('pending', 'running') AND fence IS NULL"
-READY = f"due_at <= statement_timestamp() AND {_UNHELD}"
-"""Of `task_runs`: a worker may take it."""
-OVERDUE = f"due_at <= statement_timestamp() AND NOT ({_UNHELD})"
-"""Of `task_runs`: its worker, or the person that it waits for, has been silent for too long."""
 
 _NOTABLE = ("created", "resumed", "error", "asked", "in_doubt", "retried", *ENDED)
 _RUN_COLUMNS = ("status", "waiting_for", "question", "masked_question", "error", "resumed_at", "fence", "version")

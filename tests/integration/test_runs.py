@@ -259,3 +259,12 @@ def test_the_command_line_sees_a_run_through(memory, runs, work):
     assert all(words in cli("show", run_id) for words in ("[red]Pay", '{"paid": true}', "It happened.", "Friday"))
     assert json.loads(cli("show", run_id, "--json"))["timeline"][-1]["kind"] == "cancelled"
     assert "No run has this id" in cli("show", "nope", exit_code=1)
+
+
+def test_runs_are_paged_without_a_gap_even_if_they_began_at_one_moment(idle_memory):
+    runs = idle_memory.runs
+    started = {runs.start("u", "Goal", ["first"]) for _ in range(5)}
+    with idle_memory.backend.connect() as connection:
+        connection.exec_driver_sql("UPDATE task_runs SET created_at = now()")
+    first = runs.list(limit=2)
+    assert [run.id for run in first + runs.list(before=first[-1].id)] == sorted(started, reverse=True)

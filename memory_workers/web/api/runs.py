@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from memory_workers.client import Memory
-from memory_workers.operations.directory import list_run_ids
 from memory_workers.runs.results import Run, RunEvent, RunStatus
 from memory_workers.web.api.access import Editor, Reader, keyed_router
 from memory_workers.web.api.shapes import PAGE_SIZE, Body, Cursor, Id, Limit, Page, Text, page_of
@@ -48,7 +46,8 @@ def list_runs(
     cursor: Cursor = None,
 ) -> Page[Run]:
     """The newest first."""
-    return page_of_runs(memory, user_id, status, limit, cursor)
+    found = memory.runs.list(user_id, status=status, before=cursor, limit=limit + 1)
+    return page_of(found, limit, lambda run: run.id)
 
 
 @router.get("/runs/{run_id:id}")
@@ -85,14 +84,3 @@ def retry_run(memory: Editor, run_id: str) -> Run:
 def cancel_run(memory: Editor, run_id: str) -> Run:
     """No further step starts. One that is in flight is not interrupted, and nothing is undone."""
     return memory.runs.cancel(run_id)
-
-
-def page_of_runs(
-    memory: Memory, user_id: str | None, status: RunStatus | None, limit: int, cursor: str | None
-) -> Page[Run]:
-    if cursor is None:
-        found = memory.runs.list(user_id, status=status, limit=limit + 1)
-    else:
-        ids = list_run_ids(memory.backend, memory.tenant, memory.runs.get(cursor), user_id, status, limit + 1)
-        found = [memory.runs.get(run_id) for run_id in ids]
-    return page_of(found, limit, lambda run: run.id)

@@ -7,8 +7,7 @@ from fastapi import APIRouter, Form, Response
 
 from memory_workers.errors import InvalidInput
 from memory_workers.runs.results import RunStatus
-from memory_workers.web.api.runs import page_of_runs
-from memory_workers.web.api.shapes import Cursor, Text
+from memory_workers.web.api.shapes import Cursor, Text, page_of
 from memory_workers.web.console.pages import ROWS, render
 from memory_workers.web.console.visits import Editor, Viewer
 
@@ -17,7 +16,7 @@ router = APIRouter(prefix="/console")
 
 @router.get("/runs")
 def runs(visit: Viewer, status: RunStatus | None = None, before: Cursor = None) -> Response:
-    page = page_of_runs(visit.memory, None, status, ROWS, before)
+    page = page_of(visit.memory.runs.list(status=status, before=before, limit=ROWS + 1), ROWS, lambda run: run.id)
     return render(visit.request, "runs", page=page, chosen=status, statuses=get_args(RunStatus))
 
 
