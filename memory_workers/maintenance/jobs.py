@@ -16,6 +16,7 @@ from memory_workers.maintenance import (
     expiry,
     preferences,
     purge,
+    redis_file,
     reflection,
     reports,
 )
@@ -41,7 +42,7 @@ JOBS = {
         Job("merge", [duplicates.JOIN, preferences.INFER, reflection.REFLECT]),
         Job("expire", [expiry.EXPIRE]),
         Job("audit", [audit.FACTS, audit.MASKING, audit.QUEUE, embedding_step(), audit.sample, contradictions.FLAG]),
-        Job("purge", [purge.FORGETTINGS, purge.TURNS, purge.TRACES, purge.old_records]),
+        Job("purge", [redis_file.rewrite, purge.FORGETTINGS, purge.TURNS, purge.TRACES, purge.old_records]),
     )
 }
 

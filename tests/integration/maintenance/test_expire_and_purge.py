@@ -1,3 +1,6 @@
+from contextlib import suppress
+from functools import partial
+
 from memory_workers.maintenance.reports import usage_rate
 from memory_workers.maintenance.transfer import export_memory
 from tests.support.nights import days_ago
@@ -70,7 +73,7 @@ def test_after_the_purge_no_table_or_key_holds_a_forgotten_value(start_night):
     assert stores_holding(night.backend, "Llandudno") == ["forgettings", "snapshots"]
 
     night.sql("UPDATE forgettings SET purge_at = purge_at - interval '7 days'")
-    assert night.run("purge") == {"forgettings_purged": 1}
+    assert night.run("purge") == {"forgettings_purged": 1, "redis_file_rewritten": 1}
     assert stores_holding(night.backend, "Llandudno") == []
     assert night.states()["peanuts"] == "active"
 
@@ -110,3 +113,20 @@ def test_the_purge_removes_only_old_records_however_many_and_no_turn_by_default(
     night.sql(f"INSERT INTO reports (job, progressed_at) SELECT 'merge', {ages}")
     night.sql(f"INSERT INTO traces (id, owner_id, query, items, at) SELECT gen_random_uuid(), 1, '', '[]', {ages}")
     assert night.run("purge") == {"traces_removed": 5002, "dead_letters_removed": 5002, "reports_removed": 5002}
+
+
+def test_the_purge_takes_erased_and_forgotten_words_out_of_the_file_of_redis(start_night, eventually):
+    night = start_night(own_servers=True, forget_grace_days=0)
+
+    def on_disk(word):
+        with suppress(FileNotFoundError):  # the rewrite is replacing the files
+            return any(word.encode() in file.read_bytes() for file in night.system["redis"].data.rglob("*.aof"))
+        return True
+
+    for word, remove in (("Llandudno", night.memory.erase), ("Pontypridd", partial(night.memory.forget, about="city"))):
+        night.say(f"I live in {word}.", user=word[0])
+        remove(word[0])
+        assert on_disk(word)
+        assert night.run("purge")["redis_file_rewritten"] == 1
+        eventually(lambda word=word: not on_disk(word))
+        assert night.run("purge") == {}
