@@ -9,8 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from memory_workers.backend import Backend
-from memory_workers.errors import InvalidInput
-from memory_workers.events import check_time, make_event
+from memory_workers.events import check_time, make_batch, make_event
 from memory_workers.publisher import Publisher
 from memory_workers.results import Context, Fact, FactState, Hit
 from memory_workers.sessions import Note, SessionMemory, notes, read_session
@@ -127,14 +126,8 @@ class Memory:
         return self._publish(type="session_end", user_id=user_id, session_id=session_id)
 
     def publish(self, events: Iterable[Mapping[str, Any]]) -> list[str]:
-        """Publishes events of any type, all or none, in this tenant whatever they say. Returns their ids."""
-        checked = []
-        for index, fields in enumerate(events):
-            try:
-                checked.append(make_event({**fields, "tenant": self.tenant} if isinstance(fields, Mapping) else fields))
-            except InvalidInput as error:
-                raise InvalidInput(f"Event {index + 1}: {error}") from None
-        return self._shared.publisher.publish(checked)
+        """Publishes up to 1,000 events, all or none, in this tenant whatever they say. Returns their ids."""
+        return self._shared.publisher.publish(make_batch(events, self.tenant))
 
     def wait(self, timeout: float = 60) -> bool:
         """True once all that any client has published so far is extracted and searchable; False at the timeout."""
@@ -208,6 +201,10 @@ class Memory:
             explain=explain,
             debug=debug,
         )
+
+    def warm_up(self) -> None:
+        """Loads the embedding model and all else that the first `search` or `context` would have to wait for."""
+        self._shared.recaller.warm_up()
 
     def explain(self, fact_id: str) -> Explanation:
         """A fact with the words that it came from, who read them, and every change to it."""

@@ -1,7 +1,8 @@
-"""Celery tasks. Each takes ids, calls one function and returns a count."""
+"""Celery tasks. Each takes ids, calls one function and returns a count.
 
-import importlib
-import pkgutil
+Beat and every worker import all of these modules, so a task imports its function only when it runs.
+"""
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+from memory_workers.tasks import inbox, maintenance, overview, runs, warm_up
+
+__all__ = ["inbox", "maintenance", "overview", "runs", "warm_up"]

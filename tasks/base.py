@@ -1,8 +1,10 @@
 """What all tasks share: the process's connections, and what happens when a server is away."""
 
+from __future__ import annotations
+
 import os
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from celery import Task, signals
 
@@ -10,7 +12,9 @@ from memory_workers.backend import Backend
 from memory_workers.errors import MemoryWorkersError
 from memory_workers.logs import describe, log
 from memory_workers.settings import Settings
-from memory_workers.stages.worker import Worker
+
+if TYPE_CHECKING:
+    from memory_workers.stages.worker import Worker
 
 _workers: dict[int, Worker] = {}
 _creating = threading.Lock()
@@ -18,6 +22,8 @@ _creating = threading.Lock()
 
 def current_worker() -> Worker:
     """By process id, so that a forked child never uses its parent's sockets."""
+    from memory_workers.stages.worker import Worker
+
     with _creating:
         if os.getpid() not in _workers:
             _workers[os.getpid()] = Worker(Backend(Settings.load()))

@@ -6,7 +6,7 @@ from memory_workers.tasks.base import WakeUp, current_backend, current_worker
 
 @shared_task(name="memory_workers.nightly", base=WakeUp)
 def nightly() -> int:
-    from memory_workers.maintenance.jobs import run_night  # only this queue's worker needs to load it
+    from memory_workers.maintenance.jobs import run_night
 
     return run_night(current_backend(), _stop_with_the_worker)
 

@@ -29,4 +29,5 @@ def intake() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     with Backend(settings) as backend:
+        backend.masker.mask("你好")  # compiles its patterns before the first turn waits for them
         run_intake(backend, stop)

@@ -76,6 +76,13 @@ def still_valid(backend: Backend, digests: Collection[str]) -> set[str]:
         return set(connection.scalars(query))
 
 
+def frontend_may_read(backend: Backend) -> bool:
+    """An operator's key does not count, since `up` always makes one."""
+    query = select(KeyRow.id).where(KeyRow.scope.in_(["read", "full"]), KeyRow.revoked_at.is_(None)).limit(1)
+    with backend.connect() as connection:
+        return connection.scalar(query) is not None
+
+
 def list_keys(backend: Backend, tenant: str | None = None) -> list[Key]:
     query = select(*_COLUMNS).where(true() if tenant is None else KeyRow.tenant == tenant).order_by(KeyRow.created_at)
     with backend.connect() as connection:

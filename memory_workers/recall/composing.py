@@ -47,4 +47,4 @@ def summary_items(session: SessionMemory) -> list[Item]:
 def window_item(turn: WindowTurn, outdated: bool) -> Item:
     text = voiced(clean(turn.content), turn.role, turn.speaker)
     hit = Hit(id=turn.event_id, kind="turn", text=text, score=1, sources=[turn.event_id], at=turn.at, outdated=outdated)
-    return Item(hit, "session", by_user=turn.role == "user" and not turn.speaker)
+    return Item(hit, "session", role=None if turn.speaker else turn.role)

@@ -45,7 +45,7 @@ class Gatherer:
 
     def gather(self, user: User, typed: str, session_id: str | None, *, for_search: bool) -> Gathered:
         """A search has nothing to give without Postgres, so it waits longer and raises rather than degrade."""
-        self._warm_up()
+        self.warm_up()
         settings, degraded = self._backend.settings, self._off & {"keywords"}
         seconds = settings.search_timeout_seconds if for_search else settings.recall_deadline_seconds
         stored = self._postgres.ask(partial(self._snapshots.read, user), seconds, insist=for_search)
@@ -75,7 +75,7 @@ class Gatherer:
             cosines = snapshot.cosines(query.vector)
         return None if cosines is None else query.rescale(cosines)
 
-    def _warm_up(self) -> None:
+    def warm_up(self) -> None:
         """What a process does once stays outside the deadlines: imports, the model, a first connection."""
         if self._warm:
             return

@@ -19,8 +19,8 @@ class Item:
     hit: Hit
     section: Section
     relevance: float = 0.0
-    by_user: bool = False
-    """The text needs the user's label; any other voice is named in the hit's text."""
+    role: str | None = None
+    """Of a turn with no named speaker, which a context labels in its own language."""
     always: bool = False
     """It belongs in every context, relevant or not."""
     intent: bool = False
@@ -38,7 +38,7 @@ def turn_item(turn: Said, candidate: Candidate, words: str, outdated: bool) -> I
         outdated=outdated,
         signals=candidate.signals,
     )
-    return Item(hit, "episodes", candidate.relevance, by_user=spoken and turn.role == "user" and not turn.speaker)
+    return Item(hit, "episodes", candidate.relevance, role=turn.role if spoken and not turn.speaker else None)
 
 
 def fact_item(fact: Fact, candidate: Candidate, quote: str, always: bool) -> Item:

@@ -9,6 +9,7 @@ from itertools import islice
 from memory_workers.backend import Backend
 from memory_workers.errors import InvalidInput
 from memory_workers.extraction.slots import load_slots
+from memory_workers.providers.tokens import count_tokens
 from memory_workers.recall.budget import Offer, pack
 from memory_workers.recall.composing import knowledge_items, summary_items, task_items, window_item
 from memory_workers.recall.filters import Filters
@@ -89,11 +90,17 @@ class Recaller:
             degraded=sorted(gathered.degraded),
             omitted=sorted(omitted + packed.omitted, key=lambda omission: -omission.hit.score) if explain else [],
         )
-        if gathered.snapshot:
+        if gathered.snapshot and not explain:  # an explanation is for a person, and reaches no prompt
             relevant = (item.hit for item in packed.items if item.relevance >= self._settings.relevance_floor)
             used = [hit.id for hit in relevant if hit.kind == "fact"]
             self._tracer.record(gathered.snapshot.owner, gathered.query.text, context, used)
         return context
+
+    def warm_up(self) -> None:
+        self._gatherer.warm_up()
+        for words in ("hello", "你好"):  # each script has patterns of its own
+            self._slots.named_by(words)
+            count_tokens(words)
 
     def close(self) -> None:
         """Writes the traces that are still waiting."""

@@ -1,5 +1,6 @@
 """The application: the API under /v1, the monitoring endpoints, and the console."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -16,6 +17,7 @@ from memory_workers.web.edge import Edge
 from memory_workers.web.figures import Figures
 from memory_workers.web.keyring import Keyring
 from memory_workers.web.problems import failure_of
+from memory_workers.web.warm_up import warm_up_when_wanted
 
 
 def create_app(memory: Memory) -> FastAPI:
@@ -25,7 +27,9 @@ def create_app(memory: Memory) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         with memory, keyring.watching_for_revocations():
+            warming = asyncio.create_task(warm_up_when_wanted(memory))
             yield {"memory": memory, "keyring": keyring, "figures": Figures(memory.backend)}
+            warming.cancel()
 
     app = FastAPI(
         title="memory-workers",

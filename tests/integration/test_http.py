@@ -70,7 +70,7 @@ def test_a_byte_order_mark_half_an_emoji_and_nul_are_taken_in_stride(api, memory
     [
         ("POST /v1/events", b"{", 422, "not JSON"),
         ("POST /v1/events", [turn("Fine"), turn("Bad", role="private")], 422, "Event 2: `role`"),
-        ("POST /v1/events", [turn("x")] * 1001, 422, "limit is 1,000"),
+        ("POST /v1/events", [turn("x")] * 1001, 422, "at most 1,000 events"),
         ("POST /v1/events", b" " * 2_000_001, 413, "2,000,000 bytes"),
         ("POST /v1/users/u/context", b" " * 2_000_001, 413, "2,000,000 bytes"),
         ("POST /v1/users/u/context", b"[" * 100_000, 422, "nested"),

@@ -179,3 +179,17 @@ def test_any_query_gets_an_answer_within_its_budget(patient):
 def test_a_wrong_argument_is_named(memory, call, arguments):
     with pytest.raises(InvalidInput, match=next(iter(arguments))):
         getattr(memory, call)("u", **{"query": "x"} | arguments)
+
+
+def test_an_explained_context_leaves_no_trace_and_uses_no_fact(patient, eventually):
+    tell(patient, "I live in Leeds")
+    assert patient.context("u", "Where do I live?", explain=True).items
+    patient.context("u", "hello")
+    assert eventually(lambda: rows(patient, "SELECT query FROM traces WHERE owner_id = :owner")) == [("hello",)]
+    assert rows(patient, "SELECT uses FROM facts WHERE owner_id = :owner") == [(0,)]
+
+
+def test_a_block_names_each_role_in_its_own_language(patient):
+    patient.record("u", "s", "assistant", "红色的那件可以退。")
+    assert "- 助手: 红色的那件可以退。" in patient.context("u", "蓝色的呢？", "s").text
+    assert "- Assistant: 红色的那件可以退。" in patient.context("u", "And the blue one?", "s").text

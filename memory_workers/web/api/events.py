@@ -8,11 +8,9 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Query, Request
 
 from memory_workers.client import Memory
-from memory_workers.errors import InvalidInput
-from memory_workers.events import Event, decode_payload
+from memory_workers.events import MAX_BATCH_EVENTS, Event, decode_payload
 from memory_workers.web.api.access import AnyKey, Publisher, keyed_router
 
-MOST_EVENTS = 1000
 LONGEST_WAIT_SECONDS = 300
 
 router = keyed_router("events")
@@ -36,7 +34,7 @@ def _events_body() -> dict[str, Any]:
     event = msgspec.json.schema(Event)["$defs"]["Event"]
     del event["properties"]["tenant"]
     event["examples"] = [{"user_id": "u1", "session_id": "s1", "role": "user", "content": "I live in Leeds."}]
-    schema = {"anyOf": [event, {"type": "array", "items": event, "maxItems": MOST_EVENTS}]}
+    schema = {"anyOf": [event, {"type": "array", "items": event, "maxItems": MAX_BATCH_EVENTS}]}
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
@@ -56,7 +54,4 @@ async def wait(
 
 def _publish(memory: Memory, body: bytes) -> list[str]:
     given = decode_payload(body)
-    events = given if isinstance(given, list) else [given]
-    if len(events) > MOST_EVENTS:
-        raise InvalidInput(f"The list has {len(events):,} events; the limit is {MOST_EVENTS:,}.")
-    return memory.publish(events)
+    return memory.publish(given if isinstance(given, list) else [given])
