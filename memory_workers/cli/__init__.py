@@ -26,7 +26,7 @@ _COMMANDS = {
         "context": ("recall", "Show what the next prompt would be told."),
         "explain": ("facts", "Show a fact's quotes and every change to it."),
         "why": ("facts", "Show what was kept or refused from an event."),
-        "eval": ("recall", "Measure recall on a labelled file."),
+        "eval": ("evaluation", "Measure recall on a labelled file."),
     },
     "Write": {
         "ingest": ("ingest", "Publish a file of events or chat messages."),

@@ -1,7 +1,7 @@
 import click
 
 from memory_workers.backend import Backend
-from memory_workers.cli.options import json_option
+from memory_workers.cli.options import json_option, listing_group
 from memory_workers.cli.output import print_json, print_table
 from memory_workers.inbox import dead_letters
 from memory_workers.settings import Settings
@@ -12,12 +12,7 @@ _ids = click.argument("ids", nargs=-1, type=click.IntRange(1, 2**63 - 1))
 _everything = click.option("--all", "everything", is_flag=True, help="Every dead letter.")
 
 
-@click.group("dead-letters", invoke_without_command=True)
-@click.pass_context
-def group(context: click.Context) -> None:
-    """Events that were invalid, and jobs that kept failing, of all tenants. With no command, lists them."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_)
+group = listing_group("dead-letters", "Events that were invalid, and jobs that kept failing, of all tenants.")
 
 
 @group.command("list")

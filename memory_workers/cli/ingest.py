@@ -8,7 +8,7 @@ import click
 
 from memory_workers.backend import Backend
 from memory_workers.cli.options import json_option
-from memory_workers.cli.output import harmless, print_json, print_text, progress_bar
+from memory_workers.cli.output import counted, harmless, print_json, print_text, progress_bar
 from memory_workers.cli.waiting import await_workers
 from memory_workers.errors import InvalidInput
 from memory_workers.events import EARLIEST
@@ -82,7 +82,7 @@ def ingest(
     defaults = Defaults(tenant=tenant, user_id=user, session_id=session, zone=zone, date_order=date_order)
     defaults = replace(defaults, at=_said_at(at, defaults)) if at else defaults
     with Backend(_patient(Settings.load())) as backend:
-        report = _publish(backend, _counted(read_records(file, str(file.name), encoding)), defaults)
+        report = _publish(backend, counted("Checking", read_records(file, str(file.name), encoding)), defaults)
         if waits:
             report.dead_letters = await_workers(backend)
     if as_json:
@@ -106,13 +106,6 @@ def _said_at(given: str, defaults: Defaults) -> datetime:
 def _patient(settings: Settings) -> Settings:
     """The default timeout suits the chat path, where a reply is waiting."""
     return replace(settings, redis_timeout_seconds=max(settings.redis_timeout_seconds, 10))
-
-
-def _counted(records: Iterable[Record | BadLine]) -> Iterator[Record | BadLine]:
-    with progress_bar("Checking") as show:
-        for count, record in enumerate(records, 1):
-            show(count, None)
-            yield record
 
 
 def _publish(backend: Backend, records: Iterable[Record | BadLine], defaults: Defaults) -> _Report:

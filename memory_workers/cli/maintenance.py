@@ -1,4 +1,3 @@
-import time
 from collections import Counter
 
 import click
@@ -6,7 +5,8 @@ import click
 from memory_workers.backend import Backend
 from memory_workers.cli.options import json_option
 from memory_workers.cli.output import print_json, print_table, progress_bar
-from memory_workers.maintenance.embeddings import embedding_step, embeddings_waiting
+from memory_workers.cli.waiting import await_workers
+from memory_workers.maintenance.embeddings import embedding_step
 from memory_workers.maintenance.jobs import JOBS, Job, run_job
 from memory_workers.maintenance.passes import Result, Scene
 from memory_workers.maintenance.reports import Report, recent_reports
@@ -51,16 +51,7 @@ def reembed(dry_run: bool, everything: bool, wait: bool, as_json: bool) -> None:
     with Backend(Settings.load()) as backend:
         _run(Scene(backend, dry_run), Job("reembed", [embedding_step(everything)]), as_json)
         if wait and not dry_run:
-            total = _waiting(backend)
-            with progress_bar("embedding", total) as show:
-                while left := _waiting(backend):
-                    show(max(total - left, 0), total)
-                    time.sleep(0.5)
-
-
-def _waiting(backend: Backend) -> int:
-    with backend.connect() as connection:
-        return embeddings_waiting(connection)
+            await_workers(backend)
 
 
 def _run(scene: Scene, job: Job, as_json: bool) -> None:

@@ -25,6 +25,18 @@ def pass_memory(command: Callable[..., None]) -> Callable[..., None]:
     return with_memory
 
 
+def listing_group(name: str, help: str) -> click.Group:
+    """With no command, it runs its `list`."""
+
+    @click.group(name, help=f"{help} With no command, lists them.", invoke_without_command=True)
+    @click.pass_context
+    def group(context: click.Context) -> None:
+        if context.invoked_subcommand is None:
+            context.invoke(group.commands["list"])
+
+    return group
+
+
 def _local_time(given: str) -> datetime:
     try:
         moment = datetime.fromisoformat(given)

@@ -6,13 +6,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 import msgspec
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+Item = TypeVar("Item")
 
 _CONTROL_CODES = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNWRAPPED_WIDTH = 10_000
@@ -54,6 +56,14 @@ def progress_bar(description: str, total: int | None = None) -> Iterator[Callabl
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task(description, total=total)
         yield lambda done, of: progress.update(task, completed=done, total=of)
+
+
+def counted(description: str, items: Iterable[Item]) -> Iterator[Item]:
+    """Shows how many have been taken, where the total is not known."""
+    with progress_bar(description) as show:
+        for count, item in enumerate(items, 1):
+            show(count, None)
+            yield item
 
 
 def cell(value: object) -> str:

@@ -2,10 +2,10 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from memory_workers.cli.options import json_option, pass_memory
+from memory_workers.cli.options import json_option, listing_group, pass_memory
 from memory_workers.cli.output import print_json, print_table, print_text
 from memory_workers.client import Memory
-from memory_workers.maintenance.review import KINDS, MARKS, MAX_ITEMS, Mark, ReviewQueue
+from memory_workers.maintenance.review import KINDS, MARKS, MAX_ITEMS, Mark
 from memory_workers.maintenance.review_items import Kind, ReviewItem
 
 _ids = click.argument("ids", nargs=-1)
@@ -13,12 +13,7 @@ _every = click.option("--all", "every", type=click.Choice(KINDS), help="Every wa
 _user = click.option("--user", help="Only this user's.")
 
 
-@click.group("review", invoke_without_command=True)
-@click.pass_context
-def group(context: click.Context) -> None:
-    """Pending facts, the audit's suspects, and contexts to be judged. With no command, lists them."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_)
+group = listing_group("review", "Pending facts, the audit's suspects, and contexts to be judged.")
 
 
 @group.command("list")
@@ -30,7 +25,7 @@ def group(context: click.Context) -> None:
 @pass_memory
 def list_(memory: Memory, kind: Kind | None, user: str | None, limit: int, after: str | None, as_json: bool) -> None:
     """List what waits, newest first."""
-    page = _queue(memory).list(kind=kind, user_id=user, after=after, limit=limit)
+    page = memory.review.list(kind=kind, user_id=user, after=after, limit=limit)
     if as_json:
         print_json(page)
         return
@@ -47,7 +42,7 @@ def list_(memory: Memory, kind: Kind | None, user: str | None, limit: int, after
 @pass_memory
 def accept(memory: Memory, ids: tuple[str, ...], every: Kind | None, user: str | None) -> None:
     """Activate pending facts, or let suspects stand."""
-    click.echo(f"Accepted {_settle(memory, _queue(memory).accept, ids, every, user):,}.")
+    click.echo(f"Accepted {_settle(memory, memory.review.accept, ids, every, user):,}.")
 
 
 @group.command()
@@ -57,7 +52,7 @@ def accept(memory: Memory, ids: tuple[str, ...], every: Kind | None, user: str |
 @pass_memory
 def reject(memory: Memory, ids: tuple[str, ...], every: Kind | None, user: str | None) -> None:
     """End pending or suspect facts."""
-    click.echo(f"Rejected {_settle(memory, _queue(memory).reject, ids, every, user):,}.")
+    click.echo(f"Rejected {_settle(memory, memory.review.reject, ids, every, user):,}.")
 
 
 @group.command("mark")
@@ -68,11 +63,7 @@ def reject(memory: Memory, ids: tuple[str, ...], every: Kind | None, user: str |
 @pass_memory
 def mark_(memory: Memory, mark: Mark, ids: tuple[str, ...], every: Kind | None, user: str | None) -> None:
     """Say that contexts were fine, missed a memory or misused one."""
-    click.echo(f"Marked {_settle(memory, lambda chosen: _queue(memory).mark(chosen, mark), ids, every, user):,}.")
-
-
-def _queue(memory: Memory) -> ReviewQueue:
-    return ReviewQueue(memory.backend, memory.tenant)
+    click.echo(f"Marked {_settle(memory, lambda chosen: memory.review.mark(chosen, mark), ids, every, user):,}.")
 
 
 def _settle(
@@ -84,7 +75,7 @@ def _settle(
         return verdict(ids)
     settled, after = 0, None
     while True:
-        page = _queue(memory).list(kind=every, user_id=user, after=after, limit=MAX_ITEMS)
+        page = memory.review.list(kind=every, user_id=user, after=after, limit=MAX_ITEMS)
         settled += verdict([item.id for item in page.items])
         if not (after := page.next):
             return settled

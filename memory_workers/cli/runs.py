@@ -3,30 +3,31 @@ from typing import Any, get_args
 
 import click
 
-from memory_workers.cli.options import json_option, pass_memory
+from memory_workers.cli.options import json_option, listing_group, pass_memory
 from memory_workers.cli.output import print_json, print_table, print_text
 from memory_workers.client import Memory
-from memory_workers.runs.client import MAX_LISTED, Runs
+from memory_workers.runs.client import MAX_LISTED
 from memory_workers.runs.results import Run, RunStatus
 from memory_workers.runs.values import NOTE_CHARACTERS, as_words, one_line
 
 _run_id = click.argument("run_id")
 
 
-@click.group("runs")
-def group() -> None:
-    """Multi-step tasks: see where they stand, and help those that wait."""
+group = listing_group("runs", "Multi-step tasks: see where they stand, and help those that wait.")
 
 
 @group.command("list")
 @click.argument("user", required=False)
 @click.option("--status", type=click.Choice(get_args(RunStatus), case_sensitive=False))
+@click.option("--before", metavar="ID", help="The last run of the page before.")
 @click.option("--limit", type=click.IntRange(1, MAX_LISTED), default=50, show_default=True)
 @json_option
 @pass_memory
-def list_(memory: Memory, user: str | None, status: RunStatus | None, limit: int, as_json: bool) -> None:
+def list_(
+    memory: Memory, user: str | None, status: RunStatus | None, before: str | None, limit: int, as_json: bool
+) -> None:
     """List the newest runs, of USER or of everyone."""
-    runs = Runs(memory.backend, memory.tenant).list(user, status=status, limit=limit)
+    runs = memory.runs.list(user, status=status, before=before, limit=limit)
     if as_json:
         print_json(runs)
         return
@@ -40,8 +41,7 @@ def list_(memory: Memory, user: str | None, status: RunStatus | None, limit: int
 @pass_memory
 def show(memory: Memory, run_id: str, as_json: bool) -> None:
     """Show a run's steps and its timeline."""
-    runs = Runs(memory.backend, memory.tenant)
-    run, events = runs.get(run_id), runs.timeline(run_id)
+    run, events = memory.runs.get(run_id), memory.runs.timeline(run_id)
     if as_json:
         print_json({"run": run, "timeline": events})
         return
@@ -60,7 +60,7 @@ def show(memory: Memory, run_id: str, as_json: bool) -> None:
 @pass_memory
 def answer(memory: Memory, run_id: str, answer: str, parse: bool) -> None:
     """Give the user's ANSWER to the step that asked."""
-    _report(Runs(memory.backend, memory.tenant).answer(run_id, _parsed("ANSWER", answer) if parse else answer))
+    _report(memory.runs.answer(run_id, _parsed("ANSWER", answer) if parse else answer))
 
 
 @group.command()
@@ -71,7 +71,7 @@ def answer(memory: Memory, run_id: str, answer: str, parse: bool) -> None:
 def decide(memory: Memory, run_id: str, decision: str, output: str | None) -> None:
     """Settle a step that may or may not have taken effect. Look its request id up at the outside service first."""
     given = None if output is None else _parsed("--output", output)
-    _report(Runs(memory.backend, memory.tenant).decide(run_id, decision == "happened", given))
+    _report(memory.runs.decide(run_id, decision == "happened", given))
 
 
 @group.command()
@@ -79,7 +79,7 @@ def decide(memory: Memory, run_id: str, decision: str, output: str | None) -> No
 @pass_memory
 def retry(memory: Memory, run_id: str) -> None:
     """Go on with a failed run from where it stopped."""
-    _report(Runs(memory.backend, memory.tenant).retry(run_id))
+    _report(memory.runs.retry(run_id))
 
 
 @group.command()
@@ -87,7 +87,7 @@ def retry(memory: Memory, run_id: str) -> None:
 @pass_memory
 def cancel(memory: Memory, run_id: str) -> None:
     """Start no further step. Nothing is undone."""
-    _report(Runs(memory.backend, memory.tenant).cancel(run_id))
+    _report(memory.runs.cancel(run_id))
 
 
 def _report(run: Run) -> None:

@@ -5,7 +5,7 @@ import time
 import click
 
 from memory_workers.backend import Backend
-from memory_workers.cli.options import json_option
+from memory_workers.cli.options import json_option, listing_group
 from memory_workers.cli.output import print_json, print_table
 from memory_workers.logs import configure_logging
 from memory_workers.operations.keys import GRANTS, RECHECK_SECONDS, Scope, create_key, list_keys, revoke_key
@@ -25,9 +25,7 @@ def serve(host: str | None, port: int | None) -> None:
     run_server(settings)
 
 
-@click.group()
-def keys() -> None:
-    """Keys for the HTTP API and the console."""
+keys = listing_group("keys", "Keys for the HTTP API and the console.")
 
 
 @keys.command()

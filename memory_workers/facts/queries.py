@@ -3,11 +3,11 @@
 import uuid
 from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, Select, func, or_, select
 
-from memory_workers.errors import NotFound
+from memory_workers.errors import InvalidInput, NotFound
 from memory_workers.models.facts import ChangeRow, ClaimRow, FactRow, RefusalRow
 from memory_workers.models.inbox import DeadLetterRow, JobRow
 from memory_workers.models.owners import OwnerRow
@@ -92,6 +92,10 @@ def list_facts(
     state: FactState | None = None,
     session_id: str | None = None,
 ) -> list[Fact]:
+    if state not in (None, *get_args(FactState)):
+        raise InvalidInput(f"`state` must be one of: {', '.join(get_args(FactState))}.")
+    if session_id is not None:
+        check_id("session_id", session_id)
     query = select(*FACT_COLUMNS).where(FactRow.owner_id == owner_of(user))
     if as_of:
         ended_later = or_(FactRow.valid_to.is_(None), FactRow.valid_to > as_of)

@@ -1,7 +1,6 @@
 """The processes that make up a system."""
 
 import os
-import shutil
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -31,7 +30,8 @@ def commands(settings: Settings) -> dict[str, tuple[str, ...]]:
         table["model"] = _worker("model,summary", "threads", settings.llm_threads)
     if settings.step_modules:
         table["runs"] = _worker("runs", "prefork", 2)
-    return table | {"beat": (*CELERY, "beat", "--schedule", str(_beat_folder(settings) / "schedule"))}
+    # This scheduler keeps no file, which a kill could leave unreadable: which jobs have run is in Postgres.
+    return table | {"beat": (*CELERY, "beat", "--scheduler", "celery.beat:Scheduler")}
 
 
 def _worker(queues: str, pool: str, concurrency: int = 1) -> tuple[str, ...]:
@@ -50,16 +50,3 @@ class Service(Process):
     def __init__(self, name: str, settings: Settings, log: Path | None = None) -> None:
         command = (sys.executable, "-W", _NO_ROOT_WARNING, "-m", *commands(settings)[name])
         super().__init__(name, command, environment=environment_for(settings), log=log)
-        self._settings = settings
-
-    def start(self) -> None:
-        if self.name == "beat" and not self.running:
-            # A kill can leave the schedule file unreadable, and nothing needs it: which jobs have run is in Postgres.
-            folder = _beat_folder(self._settings)
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(0o700, parents=True)
-        super().start()
-
-
-def _beat_folder(settings: Settings) -> Path:
-    return settings.home_path / "beat"

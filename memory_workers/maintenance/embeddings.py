@@ -55,7 +55,3 @@ def embedding_step(everything: bool = False) -> Step:
 
     due = f"EXISTS ({_UNEMBEDDED.format(whose='= o.id')})"
     return Step(name="vectors", due=due, parameters=lambda scene: {"model": wanted(scene)}, prepare=prepare)
-
-
-def embeddings_waiting(connection: Connection) -> int:
-    return int(connection.scalar(text("SELECT count(*) FROM inbox WHERE stage = 'embed'")))

@@ -1,1 +1,1 @@
-"""Jobs that cut across the features: health, diagnosis, reprocessing."""
+"""What cuts across the features: forgetting and erasure, reprocessing, keys, health and metrics."""

@@ -13,7 +13,7 @@ from memory_workers.runs import faults
 from memory_workers.runs.results import Run
 from memory_workers.runs.steps import StepContext
 
-STEP_MODULE = __name__
+SETTINGS = {"step_modules": __name__, "stale_after_seconds": 2}
 
 _USER = "returning-customer"
 _PATIENCE_SECONDS = 60
@@ -28,7 +28,7 @@ faults.LISTENERS.append(_die_when_asked)
 
 
 def show_resumed_run(memory: Memory, console: Console) -> None:
-    """Needs workers that have `STEP_MODULE` among their step modules, and a short `stale_after_seconds`."""
+    """Needs a system that runs with `SETTINGS`."""
 
     def say(words: str, style: str | None = None) -> None:
         console.print(words, style=style, markup=False, highlight=False)

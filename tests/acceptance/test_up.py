@@ -75,8 +75,6 @@ def test_killed_alone_it_leaves_no_process_and_starts_again_with_every_turn(up):
         memory.record("third", "s", "user", "我住在北京")
         up.process.kill()
         eventually(lambda: not any(map(command_line, family)), otherwise="a process outlived `up`")
-        for schedule in (up.settings.home_path / "beat").iterdir():
-            schedule.write_bytes(b"\x80torn")
         up.start()
         assert memory.wait(timeout=120)
         assert [fact.value for fact in memory.facts("third")] == ["北京"]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from memory_workers.returns_example.story import STEP_MODULE, show_resumed_run
+from memory_workers.returns_example.story import SETTINGS, show_resumed_run
 from memory_workers.runs.resumer import resume
 from tests.support.system import running_system
 from tests.support.tables import tables_holding
@@ -25,7 +25,8 @@ KINDS = ["repeatable", "probed", "blind"]
 def pool(stores):
     """The test is its own resumer, so that it chooses when a run is taken over."""
     settings = {"stale_after_seconds": 1, "step_back_off_seconds": 0.1, "step_attempts": 3, "step_recoveries": 1}
-    with running_system(stores, ["runs"], step_modules=f"tests.support.task_steps, {STEP_MODULE}", **settings) as pool:
+    modules = f"tests.support.task_steps, {SETTINGS['step_modules']}"
+    with running_system(stores, ["runs"], step_modules=modules, **settings) as pool:
         yield pool
 
 

@@ -1,18 +1,14 @@
 """Export and import, as JSON Lines."""
 
-import json
-from collections.abc import Iterator
 from itertools import chain, islice
 from tempfile import TemporaryFile
-from typing import IO, Any
 
 import msgspec
 from fastapi import Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from memory_workers.errors import InvalidInput
-from memory_workers.maintenance.transfer import Imported, export_memory, import_memory
+from memory_workers.maintenance.transfer import Imported, export_memory, import_memory, read_export
 from memory_workers.web.api.access import Editor, Reader, keyed_router
 from memory_workers.web.api.shapes import Id
 
@@ -40,13 +36,4 @@ async def import_export(memory: Editor, request: Request) -> Imported:
         async for chunk in request.stream():
             file.write(chunk)
         file.seek(0)
-        return await run_in_threadpool(import_memory, memory.backend, memory.tenant, _records(file))
-
-
-def _records(file: IO[bytes]) -> Iterator[Any]:
-    for number, line in enumerate(file, 1):
-        if line.strip():
-            try:
-                yield json.loads(line)
-            except (ValueError, RecursionError):
-                raise InvalidInput(f"Line {number:,} is not JSON in UTF-8.") from None
+        return await run_in_threadpool(import_memory, memory.backend, memory.tenant, read_export(file))
