@@ -1,5 +1,7 @@
 """The faults. Each begins on entering its `with`, and is over on leaving it."""
 
+import os
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -98,10 +100,10 @@ def _time_takeover(system, harm, stage, spare):
 
 def _freeze_at_work(system, stage):
     """The jobs that it holds, if any; otherwise it goes on."""
-    system[stage].pause()
+    os.kill(system[stage].pid, signal.SIGSTOP)  # `pause` looks for children first, which takes longer than a batch
     time.sleep(0.02)  # a commit that it has already sent lands
     if not (jobs := [job for (job,) in rows(system, _HELD, stage=stage)]):
-        system[stage].resume()
+        os.kill(system[stage].pid, signal.SIGCONT)
     return jobs
 
 
