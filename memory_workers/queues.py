@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from kombu import Exchange, Queue
@@ -25,6 +26,10 @@ QUEUES = tuple(
 # Keeps these queues apart from those of any other Celery application on the same Redis.
 _KEY_PREFIX = f"{NAMESPACE}celery:"
 
+# Beat's ticks keep Celery's default priority, 0, and go first. Taking turns with a backlog, they would all expire.
+_AFTER_TICKS = 1
+_MOST_TICKS_WAITING = 50
+
 
 def broker_configuration(settings: Settings) -> dict[str, Any]:
     return {
@@ -33,6 +38,8 @@ def broker_configuration(settings: Settings) -> dict[str, Any]:
         "broker_write_url": redis_url(settings),
         "broker_transport_options": {
             "global_keyprefix": _KEY_PREFIX,
+            "priority_steps": [0, _AFTER_TICKS],
+            "sep": ":",
             "socket_timeout": 5,
             "socket_connect_timeout": 2,
             "socket_keepalive": True,
@@ -53,8 +60,15 @@ def wake(backend: Backend, queue: str, task: str, *arguments: str, workers: int 
 
     It never fails, since the work is already in Postgres, where a sweep finds it.
     """
+    name, waiting = f"memory_workers.{task}", f"{_KEY_PREFIX}{queue}:{_AFTER_TICKS}"
     try:
-        for _ in range(1 if workers is None else workers - backend.redis.llen(_KEY_PREFIX + queue)):
-            backend.celery.send_task(f"memory_workers.{task}", arguments, queue=queue, ignore_result=True)
+        for _ in range(1 if workers is None else workers - backend.redis.llen(waiting)):
+            backend.celery.send_task(name, arguments, queue=queue, priority=_AFTER_TICKS, ignore_result=True)
     except (Unavailable, OperationalError, RedisError) as error:
         log.warning("wake-up lost", queue=queue, error=type(error).__name__)
+
+
+def drop_old_ticks(backend: Backend, queue: str) -> None:
+    """Only a worker discards an expired message, so with none running, beat would fill Redis."""
+    with suppress(Unavailable):
+        backend.redis.ltrim(_KEY_PREFIX + queue, 0, _MOST_TICKS_WAITING - 1)

@@ -11,6 +11,7 @@ from celery import Task, signals
 from memory_workers.backend import Backend
 from memory_workers.errors import MemoryWorkersError
 from memory_workers.logs import describe, log
+from memory_workers.queues import drop_old_ticks
 from memory_workers.settings import Settings
 
 if TYPE_CHECKING:
@@ -51,3 +52,9 @@ class WakeUp(Task):  # type: ignore[type-arg]
 def _finish_the_batch_in_hand(**_: object) -> None:
     if worker := _workers.get(os.getpid()):
         worker.stopping.set()
+
+
+@signals.after_task_publish.connect
+def _bound_the_ticks(headers: dict[str, Any], routing_key: str, **_: object) -> None:
+    if headers.get("expires"):
+        drop_old_ticks(current_backend(), routing_key)

@@ -7,8 +7,9 @@ import pytest
 from sqlalchemy import text
 
 from memory_workers import Memory
-from memory_workers.broker import LIVE_STREAM
+from memory_workers.broker import LIVE_STREAM, NAMESPACE
 from memory_workers.errors import Unavailable
+from memory_workers.queues import QUEUES, wake
 from tests.support.fake_model import FakeModel
 from tests.support.outages import dropping_connections, frozen, full, in_mode, killed
 from tests.support.residue import stores_holding
@@ -175,6 +176,27 @@ def test_with_no_worker_turns_wait_and_a_context_has_them_in_its_session(own, me
         assert "Leeds" in memory.context("u", "hello", "later").text
         assert not memory.wait(timeout=0.1)
     assert_recovered(own, memory)
+
+
+def test_with_no_worker_beat_does_not_fill_redis(own):
+    redis, ticks = own.backend.redis, f"{NAMESPACE}celery:ticks"
+    with frozen(own["rules"]):
+        tick = eventually(lambda: redis.lindex(ticks, 0))
+        redis.rpush(ticks, *[tick] * 1000)
+        eventually(lambda: redis.llen(ticks) < 100)
+
+
+def test_a_worker_takes_the_waiting_ticks_before_more_of_a_backlog(backend):
+    for _ in range(3):
+        wake(backend, "rules", "work", "rules")
+        backend.celery.send_task("memory_workers.sweep", queue="ticks")
+    taken = []
+    with backend.celery.connection_for_read() as connection:
+        take = [lambda _, message: taken.append(message.delivery_info["routing_key"])]
+        with connection.Consumer(QUEUES, callbacks=take, no_ack=True):
+            while len(taken) < 6:
+                connection.drain_events(timeout=30)
+    assert taken == ["ticks"] * 3 + ["rules"] * 3
 
 
 def test_dropped_connections_are_made_again_unnoticed(own, memory):
