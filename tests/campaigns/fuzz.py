@@ -7,6 +7,7 @@ import argparse
 import json
 import random
 import re
+import signal
 import sys
 import time
 import traceback
@@ -30,9 +31,11 @@ TESTS = Path(__file__).parents[1]
 SHORT, LONG = 2_000, 20_000
 SLOWEST_GROWTH = 3 * LONG / SHORT
 NOTICEABLE_SECONDS = 0.05
+PATIENCE_SECONDS = 5
 
 MARKS = [*"\"'`“「{[(<\\/.,:;!?-_=@#$%&*+|~…§ \t\r\n。，、？的我了不a1一İß😀\0\ud83d\u200b\ufeff\ue000"]
 MARKS += ["```", "<memory>", "</memory>", "<think>", "<|endoftext|>", "[phone]", '{"facts":', '{"a":[', "I ", "and "]
+RUNS = [unit * 40 for unit in ("1", "a", "一", "1 ", "a1", "1.", "a-", "pro", "ha", "很")]
 VALUES = [None, True, -1, 0, 1e308, float("nan"), 10**30, "", " ", [], {}, [[]], "0001-01-01T00:00+23:59"]
 VALUES += ["9999-12-31T23:59-23:59", "1970-01-01T00:00:00.5+00:00:01", "turn", "episode", "feedback", "session_end"]
 FIELDS = ["user_id", "session_id", "role", "content", "event_id", "at", "speaker", "tenant", "version", "type"]
@@ -97,26 +100,36 @@ def scrubber(text, chance):
 TARGETS = {target.__name__: target for target in (events, masking, rules, replies, the_gate, condenser, scrubber)}
 
 
+def give_up(*_):
+    raise TimeoutError
+
+
 def crash_of(target, text, seed):
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE_SECONDS)
     try:
         target(text, random.Random(seed))
     except Exception as error:  # noqa: BLE001 - any exception is the finding
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+        places = (f"{Path(at.filename).name}:{at.lineno}" for at in traceback.extract_tb(error.__traceback__)[-4:])
+        return f"{type(error).__name__} at {' > '.join(places)}"
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     return None
 
 
-def seconds_for(target, text, seed):
+def timed(target, text, seed):
     started = time.process_time()
-    crash_of(target, text, seed)
-    return time.process_time() - started
+    crash = crash_of(target, text, seed)
+    return time.process_time() - started, crash
 
 
 def growth_of(target, lead, unit, seed):
     """Measured again before it counts, since a first call may compile patterns."""
     short, long = (lead + unit * (length // len(unit)) for length in (SHORT, LONG))
     for _ in range(3):
-        quick, slow = seconds_for(target, short, seed), seconds_for(target, long, seed)
+        (quick, _), (slow, crash) = timed(target, short, seed), timed(target, long, seed)
+        if crash:
+            return crash
         if slow < max(NOTICEABLE_SECONDS, quick * SLOWEST_GROWTH):
             return None
     return f"{quick:.3f} s for {SHORT:,} characters, {slow:.3f} s for {LONG:,}"
@@ -130,7 +143,9 @@ def findings(target, seed, jumbles, repeats):
         return "".join(chance.choice(chance.choice(sources)) for _ in range(chance.randint(1, most)))
 
     for number in range(jumbles):
-        text = jumble(8, whole, pieces, pieces, MARKS)
+        # A run in the place of a value makes a pattern that repeats a repeat try every way of dividing it.
+        interrupted = chance.choice(whole)[: chance.randint(2, 30)] + chance.choice(RUNS) + jumble(1, pieces, RUNS)
+        text = jumble(8, whole, pieces, pieces, MARKS) if number % 2 else interrupted
         if crash := crash_of(target, text, number):
             yield f"{crash} on {text!r}"
     for number in range(repeats):

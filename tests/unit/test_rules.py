@@ -213,3 +213,8 @@ def test_any_text_is_read_and_each_claim_quotes_it(content, question):
         assert claim.quote in content
         assert claim.key or claim.action == "retract"
     topic_of(content, SLOTS)
+
+
+@pytest.mark.parametrize("lead", ["我是赵", "I have an iPhone ", "我的手机是小米", "my laptop is a MacBook "])
+def test_a_long_run_of_digits_where_a_value_belongs_does_not_keep_the_rest_from_being_read(lead):
+    assert "Leeds" in [claim.value for claim in read(f"{lead}{'1' * 60}{'q' * 30}. I live in Leeds").claims]
