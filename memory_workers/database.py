@@ -1,6 +1,7 @@
 """Connections to Postgres, and its schema."""
 
 import math
+import select
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -54,7 +55,6 @@ def open_engine(settings: Settings) -> Engine:
             pool_size=settings.database_pool_size,
             max_overflow=0,
             pool_timeout=settings.database_timeout_seconds,
-            pool_pre_ping=True,
             pool_use_lifo=True,
             connect_args={
                 "application_name": "memory-workers",
@@ -74,7 +74,17 @@ def open_engine(settings: Settings) -> Engine:
         return connection
 
     event.listen(engine, "connect", _send_vectors_in_binary)
+    event.listen(engine, "checkout", _replace_if_closed)
     return engine
+
+
+def _replace_if_closed(connection: psycopg.Connection, *_: object) -> None:
+    """A server has nothing to say to an idle connection but that it is ending it, so no ping is needed."""
+    socket = select.poll()
+    if not connection.closed:
+        socket.register(connection.fileno(), select.POLLIN)
+    if connection.closed or socket.poll(0):
+        raise exc.DisconnectionError
 
 
 def _send_vectors_in_binary(connection: psycopg.Connection, _record: object) -> None:

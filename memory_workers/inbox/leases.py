@@ -1,7 +1,7 @@
 """Claiming users' jobs under fenced leases, and giving them back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import Connection, text
@@ -143,6 +143,15 @@ def claim(connection: Connection, stage: StageName, limits: Limits, seconds: flo
         attempt=leases[0].attempts,
         last_error=leases[0].error,
     )
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    """Batches of one stage, to be finished together."""
+    fences = {owner_id: fence for batch in batches for owner_id, fence in batch.fences.items()}
+    if len(fences) < sum(len(batch.fences) for batch in batches):
+        raise LeaseLost  # one of them has taken a user over from another
+    epochs = {owner_id: epoch for batch in batches for owner_id, epoch in batch.epochs.items()}
+    return replace(batches[0], fences=fences, epochs=epochs, jobs=[job for batch in batches for job in batch.jobs])
 
 
 def finish(connection: Connection, batch: Batch) -> None:

@@ -23,7 +23,7 @@ class ModelSettings:
     """How many tokens of a user's waiting turns go into one call."""
     llm_related_facts: CountOrZero = 12
     """How many of the user's current facts a call may show, for the model to confirm, replace or retract."""
-    llm_threads: Count = 64
+    llm_threads: Count = 128
     """How many model calls one worker process makes at once."""
     llm_calls_in_flight: CountOrZero = 0
     """The most calls at once across all workers; 0 sets no cap."""

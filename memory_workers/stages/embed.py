@@ -1,5 +1,8 @@
 """The stage that gives turns and facts their vectors."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from pgvector import HalfVector
 from sqlalchemy import Connection, text
 
@@ -13,16 +16,21 @@ from memory_workers.stages.stage import Outcome, Stage
 
 _FACTS = text("SELECT id::text, owner_id, text FROM facts WHERE id = ANY(CAST(:ids AS uuid[]))")
 _DROP_OLD = text("DELETE FROM vectors WHERE turn_id = ANY(:turn_ids) OR fact_id = ANY(CAST(:fact_ids AS uuid[]))")
-# A fact may have been refolded away while it was being embedded.
-_INSERT = text("""
+# In the driver's own notation, where %b sends the vectors in binary. A fact may have been refolded away meanwhile.
+_INSERT = """
     INSERT INTO vectors (owner_id, turn_id, fact_id, model, embedding)
-    SELECT owner_id, turn_id, fact_id, :model, embedding
-    FROM unnest(
-        CAST(:owner_ids AS bigint[]), CAST(:turn_ids AS bigint[]), CAST(:fact_ids AS uuid[]),
-        CAST(:embeddings AS halfvec[])
-    ) AS given (owner_id, turn_id, fact_id, embedding)
+    SELECT owner_id, turn_id, fact_id, %(model)s, embedding
+    FROM unnest(%(owner_ids)s::bigint[], %(turn_ids)s::bigint[], %(fact_ids)s::uuid[], %(embeddings)b)
+        AS given (owner_id, turn_id, fact_id, embedding)
     WHERE fact_id IS NULL OR (SELECT true FROM facts WHERE id = given.fact_id)
-""")
+"""
+
+
+class _Embedded(NamedTuple):
+    owner_id: int
+    turn_id: int | None
+    fact_id: str | None
+    embedding: HalfVector
 
 
 def _limits(settings: Settings) -> Limits:
@@ -31,30 +39,27 @@ def _limits(settings: Settings) -> Limits:
     return Limits(users=jobs // 4, jobs=jobs, tokens=20_000)
 
 
-def _prepare(backend: Backend, batch: Batch) -> Outcome:
-    facts = []
+def _prepare(backend: Backend, batch: Batch) -> Outcome[_Embedded]:
+    passages: dict[tuple[int, int | None, str | None], str] = {
+        (turn.owner_id, turn.id, None): turn_passage(turn) for turn in batch.turns if turn.searchable
+    }
     if fact_ids := [job.fact_id for job in batch.jobs if job.fact_id]:
         with backend.connect() as connection:
-            facts = list(connection.execute(_FACTS, {"ids": fact_ids}))
-    turns = [turn for turn in batch.turns if turn.searchable]
-    passages = [*map(turn_passage, turns), *(fact_passage(fact.text) for fact in facts)]
+            facts = connection.execute(_FACTS, {"ids": fact_ids})
+            passages |= {(fact.owner_id, None, fact.id): fact_passage(fact.text) for fact in facts}
     if not passages:
-        return Outcome(lambda _: [])
-    given = {
-        "owner_ids": [turn.owner_id for turn in turns] + [fact.owner_id for fact in facts],
-        "turn_ids": [turn.id for turn in turns] + [None] * len(facts),
-        "fact_ids": [None] * len(turns) + [fact.id for fact in facts],
-        "embeddings": [HalfVector(vector) for vector in backend.embedder.embed(passages)],
-        "model": backend.embedder.model_id,
-    }
-
-    def write(connection: Connection) -> list[Owed]:
-        connection.execute(_DROP_OLD, given)
-        connection.execute(_INSERT, given)
-        touch_owners(connection, batch.fences, "vectors")
-        return []
-
-    return Outcome(write)
+        return Outcome([])
+    vectors = backend.embedder.embed(list(passages.values()))
+    return Outcome([_Embedded(*item, HalfVector(vector)) for item, vector in zip(passages, vectors, strict=True)])
 
 
-EMBED = Stage(_limits, _prepare)
+def _write(connection: Connection, backend: Backend, embedded: Sequence[_Embedded]) -> list[Owed]:
+    owner_ids, turn_ids, fact_ids, embeddings = map(list, zip(*embedded, strict=True))
+    items = {"owner_ids": owner_ids, "turn_ids": turn_ids, "fact_ids": fact_ids}
+    connection.execute(_DROP_OLD, items)
+    connection.exec_driver_sql(_INSERT, {**items, "embeddings": embeddings, "model": backend.embedder.model_id})
+    touch_owners(connection, set(owner_ids), "vectors")
+    return []
+
+
+EMBED = Stage(_limits, _prepare, _write, gathering_seconds=0.1)

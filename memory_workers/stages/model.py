@@ -9,18 +9,19 @@ from sqlalchemy import Connection, text
 
 from memory_workers.backend import Backend
 from memory_workers.errors import Misconfigured, ProviderUnavailable
+from memory_workers.extraction.claims import Reading
 from memory_workers.extraction.gate import judge
 from memory_workers.extraction.model.prompt import Prompt, build_prompt
 from memory_workers.extraction.model.related import Known, related_facts
 from memory_workers.extraction.model.reply import read_proposals
 from memory_workers.extraction.rules import is_trivial
 from memory_workers.extraction.slots import load_slots
-from memory_workers.inbox.jobs import estimate_tokens
+from memory_workers.inbox.jobs import Owed, estimate_tokens
 from memory_workers.inbox.leases import Batch, Limits
 from memory_workers.inbox.neighbours import with_neighbours
 from memory_workers.settings import Settings
 from memory_workers.stages.model_calls import ask_model
-from memory_workers.stages.readings import apply_readings, count_readings
+from memory_workers.stages.readings import Readings, apply_readings, count_readings
 from memory_workers.stages.stage import Outcome, Stage
 from memory_workers.turns import Turn
 
@@ -74,10 +75,10 @@ def _as_batches(turns: Sequence[Turn], most_tokens: int) -> Iterator[tuple[Seque
         yield turns[start:], to_read
 
 
-def _prepare(backend: Backend, batch: Batch) -> Outcome:
+def _prepare(backend: Backend, batch: Batch) -> Outcome[tuple[Turn, Reading]]:
     turns = [turn for turn in batch.turns if turn.role == "user" and turn.content]
     if not turns:
-        return Outcome(lambda _: [])
+        return Outcome([])
     with backend.connect() as connection:
         prompt = _load_prompt(connection, backend.settings, turns, batch.attempt)
     try:
@@ -92,9 +93,11 @@ def _prepare(backend: Backend, batch: Batch) -> Outcome:
     except Misconfigured as error:
         raise ProviderUnavailable(str(error)) from None  # no turn is to blame, so none may use up its attempts
     readings = judge(read_proposals(completion), prompt, load_slots(backend.settings.slots_file))
-    return Outcome(
-        lambda connection: apply_readings(connection, backend, "model", readings), count_readings("model", readings)
-    )
+    return Outcome(readings, count_readings("model", readings))
+
+
+def _write(connection: Connection, backend: Backend, readings: Readings) -> list[Owed]:
+    return apply_readings(connection, backend, "model", readings)
 
 
 def _load_prompt(connection: Connection, settings: Settings, turns: Sequence[Turn], attempt: int) -> Prompt:
@@ -113,4 +116,4 @@ def _load_prompt(connection: Connection, settings: Settings, turns: Sequence[Tur
 
 
 # One user to a batch, so that no call ever holds two users' words.
-MODEL = Stage(lambda settings: Limits(users=1, jobs=_MOST_TURNS, tokens=settings.llm_batch_tokens), _prepare)
+MODEL = Stage(lambda settings: Limits(users=1, jobs=_MOST_TURNS, tokens=settings.llm_batch_tokens), _prepare, _write)

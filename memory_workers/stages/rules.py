@@ -12,7 +12,7 @@ from memory_workers.facts.reading import read_by_rules
 from memory_workers.inbox.jobs import Owed, StageName, estimate_tokens, stop_lingering
 from memory_workers.inbox.leases import Batch, Limits
 from memory_workers.settings import Settings
-from memory_workers.stages.readings import apply_readings, count_readings
+from memory_workers.stages.readings import Readings, apply_readings, count_readings
 from memory_workers.stages.stage import Outcome, Stage
 from memory_workers.turns import Turn
 
@@ -33,17 +33,20 @@ def worth_a_model_call(turn: Turn) -> bool:
     return turn.kind == "turn" and turn.role == "user" and not is_trivial(turn.content)
 
 
-def _prepare(backend: Backend, batch: Batch) -> Outcome:
+def _prepare(backend: Backend, batch: Batch) -> Outcome[tuple[Batch, Readings]]:
     with backend.connect() as connection:
         readings = read_by_rules(connection, backend.settings, batch.turns)
+    return Outcome([(batch, readings)], count_readings("rules", readings))
 
-    def write(connection: Connection) -> list[Owed]:
+
+def _write(connection: Connection, backend: Backend, results: Sequence[tuple[Batch, Readings]]) -> list[Owed]:
+    work: list[Owed] = []
+    for batch, readings in results:
         if ended := [turn.owner_id for turn in batch.turns if turn.kind == "session_end"]:
             stop_lingering(connection, ended)
-        embeddings = apply_readings(connection, backend, "rules", readings)
-        return [*embeddings, *_following(backend.settings, batch, ended)]
-
-    return Outcome(write, count_readings("rules", readings))
+        work += apply_readings(connection, backend, "rules", readings)
+        work += _following(backend.settings, batch, ended)
+    return work
 
 
 def _following(settings: Settings, batch: Batch, ended: Sequence[int]) -> Iterator[Owed]:
@@ -69,4 +72,4 @@ def _stages_after_rules(settings: Settings, turn: Turn) -> Iterator[StageName]:
         yield "model"
 
 
-RULES = Stage(lambda _: Limits(users=50, jobs=400, tokens=50_000), _prepare)
+RULES = Stage(lambda _: Limits(users=50, jobs=400, tokens=50_000), _prepare, _write)

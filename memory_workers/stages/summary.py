@@ -40,19 +40,21 @@ class _Rewrite:
     summary: str
 
 
-def _prepare(backend: Backend, batch: Batch) -> Outcome:
+_Summary = tuple[SessionKeys, Overflow, str, Settled, int]
+
+
+def _prepare(backend: Backend, batch: Batch) -> Outcome[_Summary]:
     sessions = {(job.owner_id, job.turn.session_id): job.turn for job in batch.jobs if job.turn}
-    summaries = [summary for turn in sessions.values() if (summary := _summarise(backend, turn))]
-
-    def write(_: Connection) -> list[Owed]:
-        for summary in summaries:  # under the owners' locks, so that it cannot undo a forgetting
-            save_summary(backend.redis, *summary)
-        return []
-
-    return Outcome(write)
+    return Outcome([summary for turn in sessions.values() if (summary := _summarise(backend, turn))])
 
 
-def _summarise(backend: Backend, turn: Turn) -> tuple[SessionKeys, Overflow, str, Settled, int] | None:
+def _write(_: Connection, backend: Backend, summaries: Sequence[_Summary]) -> list[Owed]:
+    for summary in summaries:  # under the owners' locks, so that it cannot undo a forgetting
+        save_summary(backend.redis, *summary)
+    return []
+
+
+def _summarise(backend: Backend, turn: Turn) -> _Summary | None:
     with backend.connect() as connection:
         keys = SessionKeys.of(user_of(connection, turn.owner_id), turn.session_id)
         overflow = read_overflow(backend.redis, keys)
@@ -111,4 +113,6 @@ def _rewritten(backend: Backend, settled: Settled, fallen: Sequence[Turn], lines
     return [*(line for line in lines if not kept.issuperset(identifiers(line))), *sentences(summary)]
 
 
-SUMMARY = Stage(lambda settings: Limits(users=1 if settings.llm_model else 10, jobs=200, tokens=50_000), _prepare)
+SUMMARY = Stage(
+    lambda settings: Limits(users=1 if settings.llm_model else 10, jobs=200, tokens=50_000), _prepare, _write
+)

@@ -4,20 +4,18 @@ import importlib
 import threading
 import time
 from collections import Counter
-from dataclasses import replace
-from datetime import UTC, datetime
-
-from sqlalchemy import Connection
+from typing import Any
 
 from memory_workers.backend import Backend
 from memory_workers.errors import ProviderUnavailable, Unavailable
 from memory_workers.inbox import dead_letters, leases, pauses
 from memory_workers.inbox.heartbeat import Heartbeat
-from memory_workers.inbox.jobs import Owed, StageName, announce, owe, wake_stage
+from memory_workers.inbox.jobs import StageName, wake_stage
 from memory_workers.inbox.leases import Batch, LeaseLost
 from memory_workers.logs import describe, log
-from memory_workers.metrics import Series, latencies, report
-from memory_workers.stages.stage import Outcome, Stage
+from memory_workers.metrics import report
+from memory_workers.stages.commits import Committer
+from memory_workers.stages.stage import Stage
 
 # After this long a worker goes to the back of its Celery queue, so that the other tasks there get their turn.
 _SHIFT_SECONDS = {"rules": 0.5, "summary": 0.2, "embed": 5, "model": 10}
@@ -30,6 +28,8 @@ class Worker:
         self.backend = backend
         self.stopping = threading.Event()
         self._heartbeat = Heartbeat(backend)
+        self._committers: dict[StageName, Committer] = {}
+        self._next_claims: dict[StageName, float] = {}
 
     def work(self, name: StageName) -> int:
         """Returns the number of jobs done."""
@@ -47,16 +47,24 @@ class Worker:
         wake_stage(self.backend, name)
         return done
 
-    def _claim(self, name: StageName, stage: Stage) -> Batch | None:
-        settings = self.backend.settings
+    def _claim(self, name: StageName, stage: Stage[Any]) -> Batch | None:
+        while (gathering := self._next_claims.get(name, 0) - time.monotonic()) > 0:
+            time.sleep(gathering)
+        limits = stage.limits(self.backend.settings)
         with self.backend.connect() as connection:
-            return leases.claim(connection, name, stage.limits(settings), settings.lease_seconds)
+            batch = leases.claim(connection, name, limits, self.backend.settings.lease_seconds)
+        if batch and len(batch.fences) < limits.users and len(batch.jobs) < limits.jobs // 2:
+            self._next_claims[name] = time.monotonic() + stage.gathering_seconds
+        return batch
 
-    def _attempt(self, stage: Stage, batch: Batch) -> int:
+    def _attempt(self, stage: Stage[Any], batch: Batch) -> int:
         error_text = None
         try:
-            given_up = batch.attempt > self.backend.settings.max_attempts and len(batch.jobs) == 1
-            self._commit(batch, _burial(batch) if given_up else stage.prepare(self.backend, batch))
+            if batch.attempt > self.backend.settings.max_attempts and len(batch.jobs) == 1:
+                self._bury(batch)
+            else:
+                committer = self._committers.setdefault(batch.stage, Committer(self.backend, stage))
+                committer.commit(batch, stage.prepare(self.backend, batch))
         except LeaseLost:
             outcome = "lease_lost"
         except ProviderUnavailable as outage:
@@ -78,36 +86,14 @@ class Worker:
         report(self.backend.redis, Counter({("batches", batch.stage, outcome): 1}))
         return 0
 
-    def _commit(self, batch: Batch, outcome: Outcome) -> None:
+    def _bury(self, batch: Batch) -> None:
         with self.backend.transaction() as connection:
             leases.finish(connection, batch)
-            following = _inheriting(batch, outcome.write(connection))
-            owe(connection, following)
-        announce(self.backend, following)
-        now = datetime.now(UTC)
-        counts: Counter[Series] = Counter({("batches", batch.stage, "done"): 1, ("jobs", batch.stage): len(batch.jobs)})
-        counts += latencies(batch.stage, [(now - job.queued_at).total_seconds() for job in batch.jobs])
-        report(self.backend.redis, counts + outcome.counts, alive=batch.stage, at=now.timestamp())
-
-
-def load_stage(name: StageName) -> Stage:
-    """On demand, so that a worker loads only the libraries of the stages that it serves."""
-    stage: Stage = getattr(importlib.import_module(f"{__package__}.{name}"), name.upper())
-    return stage
-
-
-def _burial(batch: Batch) -> Outcome:
-    def write(connection: Connection) -> list[Owed]:
+            dead_letters.bury(connection, batch)
         log.error("dead letter", stage=batch.stage, job=batch.jobs[0].id, error=batch.last_error)
-        dead_letters.bury(connection, batch)
-        return []
-
-    return Outcome(write)
 
 
-def _inheriting(batch: Batch, following: list[Owed]) -> list[Owed]:
-    """Work that follows from a batch is as old and as urgent as the batch."""
-    if not batch.jobs:
-        return following
-    oldest, bulk = min(job.queued_at for job in batch.jobs), all(job.bulk for job in batch.jobs)
-    return [owed if owed.queued_at else replace(owed, queued_at=oldest, bulk=bulk) for owed in following]
+def load_stage(name: StageName) -> Stage[Any]:
+    """On demand, so that a worker loads only the libraries of the stages that it serves."""
+    stage: Stage[Any] = getattr(importlib.import_module(f"{__package__}.{name}"), name.upper())
+    return stage
