@@ -11,6 +11,7 @@ from memory_workers.extraction.slots import NOTE, OTHER
 from memory_workers.facts.store import Touched, refold
 from memory_workers.forgetting import snapshots
 from memory_workers.forgetting.scopes import REPLY_DELAY, Scope, Target
+from memory_workers.forgetting.task_runs import scrub_runs
 from memory_workers.forgetting.words import Scrubber, spellings
 from memory_workers.inbox.dead_letters import letters_of
 from memory_workers.inbox.jobs import Owed, estimate_tokens
@@ -18,6 +19,7 @@ from memory_workers.models.bulk import any_of, update_rows
 from memory_workers.models.facts import ClaimRow, RefusalRow
 from memory_workers.models.forgettings import ForgettingRow
 from memory_workers.models.inbox import DeadLetterRow
+from memory_workers.models.runs import RunRow
 from memory_workers.models.turns import TurnRow
 from memory_workers.models.usage import TraceRow
 from memory_workers.models.vectors import VectorRow
@@ -119,6 +121,7 @@ class _Remover:
         ]
         self._scrub_column(RefusalRow.quote, any_of(RefusalRow.turn_id, echoes), scrubber)
         self._scrub_column(TraceRow.query, TraceRow.owner_id == self._owner_id, scrubber)
+        scrub_runs(self._connection, self._owner_id, scrubber, RunRow.created_at <= self._scope.asked.at)
         self._scrub_column(DeadLetterRow.payload, letters_of(self._forgetting.user), scrubber)
 
     def _scrub_claims(self, scrubber: Scrubber) -> set[int]:

@@ -145,3 +145,13 @@ def test_erasing_leaves_nothing_and_nothing_old_comes_back(idle_memory, backend)
     take_in(backend)
     Worker(backend).work("rules")
     assert [fact.value for fact in idle_memory.facts("gone-1")] == ["York"]
+
+
+def test_forgetting_reaches_what_a_task_run_shows_now_and_later(idle_memory, backend):
+    idle_memory.remember("u", "My order number is RQ-448120")
+    run_id = idle_memory.runs.start("u", goal="Refund RQ-448120", plan=["refund"], inputs={"orders": ["RQ-448120"]})
+    idle_memory.forget("u", about="my order number")
+    assert "448120" not in repr(idle_memory.runs.get(run_id))
+    assert stores_holding(backend, "448120") == ["forgettings", "snapshots", "task_runs"]  # the steps' own inputs
+    idle_memory.runs.cancel(run_id)
+    assert stores_holding(backend, "448120") == ["forgettings", "snapshots"]

@@ -1,4 +1,7 @@
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +10,9 @@ from memory_workers.inbox import leases
 from memory_workers.inbox.leases import LeaseLost, Limits
 from memory_workers.inbox.sweeper import sweep
 from memory_workers.publisher import Publisher
+from memory_workers.stages.commits import Committer
+from memory_workers.stages.rules import RULES
+from memory_workers.stages.stage import Outcome
 from memory_workers.stages.worker import Worker
 from tests.support.steps import take_in
 
@@ -108,3 +114,28 @@ def test_a_turn_that_kills_every_worker_becomes_a_dead_letter_and_can_be_replaye
     while Worker(backend).work("rules"):
         pass
     assert [fact.value for fact in memory.facts("ann")] == ["Leeds", "soy"]
+
+
+def test_a_lost_lease_spoils_none_of_the_batches_that_commit_beside_it(idle_memory, backend):
+    for user in ("first", "gone", "ann", "bo"):
+        queue(idle_memory, user)
+    batches = [claim(backend) for _ in range(4)]
+    idle_memory.erase("gone")
+    in_first_commit, go_on, written = threading.Event(), threading.Event(), []
+
+    def write(_connection, _backend, results):
+        in_first_commit.set()
+        go_on.wait(30)
+        written.extend(results)
+        return []
+
+    committer = Committer(backend, replace(RULES, write=write))
+    with ThreadPoolExecutor(4) as threads:
+        commits = []
+        for batch in batches:
+            commits.append(threads.submit(committer.commit, batch, Outcome(list(speakers(batch)))))
+            assert in_first_commit.wait(30)
+        time.sleep(0.1)  # the others gather behind the first
+        go_on.set()
+    assert [type(commit.exception()) for commit in commits] == [type(None), LeaseLost, type(None), type(None)]
+    assert (sorted(written), claim(backend)) == (["ann", "bo", "first"], None)
