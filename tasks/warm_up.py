@@ -1,16 +1,25 @@
 """A worker loads what its own queues need before it takes work, and before a prefork pool forks, which shares it."""
 
 import importlib
+import sys
+from collections.abc import Collection
 from typing import Any
 
 from celery import signals
 
+from memory_workers.errors import Misconfigured
 from memory_workers.settings import Settings
 
 
 @signals.celeryd_after_setup.connect
 def _warm_up(instance: Any, **_: object) -> None:
-    queues, settings = instance.app.amqp.queues.consume_from, Settings.load()
+    try:
+        _load_for(instance.app.amqp.queues.consume_from, Settings.load())
+    except Misconfigured as error:
+        sys.exit(str(error))  # or it would take turns, and fail each until it is a dead letter
+
+
+def _load_for(queues: Collection[str], settings: Settings) -> None:
     if "ticks" in queues:  # they may share their worker with live turns, which must not wait for an import
         importlib.import_module("memory_workers.runs.resumer")
         importlib.import_module("memory_workers.operations.overview")

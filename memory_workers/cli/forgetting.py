@@ -1,9 +1,12 @@
+import shlex
+
 import click
 
 from memory_workers.cli.facts import print_facts
 from memory_workers.cli.options import json_option, pass_memory
-from memory_workers.cli.output import print_json, print_table
+from memory_workers.cli.output import print_json, print_table, print_text
 from memory_workers.client import Memory
+from memory_workers.users import DEFAULT_TENANT
 
 
 @click.command()
@@ -29,15 +32,16 @@ def forget(
         print_json(gone)
         return
     print_facts(gone.facts, as_json)
-    verb, loss = ("Would forget", "would lose") if preview else ("Forgot", "lost")
-    click.echo(f"\n{verb} {len(gone.facts)} facts and {len(gone.event_ids)} turns; {gone.echoes} more {loss} the word.")
+    counts = f"facts {len(gone.facts):,}, whole turns {len(gone.event_ids):,}, the word in other turns {gone.echoes:,}"
+    click.echo(f"\n{'Would forget' if preview else 'Forgotten'}: {counts}.")
     if gone.similar:
         rows = [(hit.kind, hit.text, hit.id if hit.kind == "fact" else hit.sources[0]) for hit in gone.similar]
         print_table(
             ["kind", "text", "id"], rows, title="\nSimilar, and kept unless you name them by --fact or --event:"
         )
     if gone.id:
-        click.echo(f"To undo it: memory-workers restore USER {gone.id}")
+        tenant = [] if memory.tenant == DEFAULT_TENANT else ["--tenant", memory.tenant]
+        print_text(f"To undo it: memory-workers restore {shlex.join([user, gone.id, *tenant])}")
 
 
 @click.command()

@@ -11,7 +11,7 @@ import click
 
 from memory_workers.addresses import database_url, read_addresses, redis_url
 from memory_workers.logs import configure_logging, log
-from memory_workers.settings import PREFIX, Settings
+from memory_workers.settings import PREFIX, Settings, unknown_variables
 
 
 @click.command()
@@ -25,6 +25,8 @@ def up() -> None:
 
     began, settings = time.monotonic(), Settings.load()
     configure_logging(settings.log_level)
+    if unknown := unknown_variables():
+        log.warning("variables ignored: no setting has that name", names=unknown)
     with Supervisor(settings) as system:
         while not system.wait_until_serving(60):
             log.warning("not serving yet; `memory-workers status` says why")

@@ -10,8 +10,11 @@ from memory_workers.backend import Backend
 from memory_workers.database import is_migrated
 from memory_workers.errors import MemoryWorkersError, Misconfigured, Unavailable
 from memory_workers.extraction.slots import load_slots
+from memory_workers.local.preflight import check_settings
 from memory_workers.local.redis import durability_warnings
 from memory_workers.operations.health import check_health
+from memory_workers.runs.calls import load_definitions
+from memory_workers.settings import unknown_variables
 from memory_workers.stages.model_calls import chat_model
 
 
@@ -24,6 +27,7 @@ class Finding:
 
 def diagnose(backend: Backend) -> Iterator[Finding]:
     checks: dict[str, Callable[[Backend], str]] = {
+        "settings": _settings,
         "postgres": _postgres,
         "redis": _redis,
         "workers": _workers,
@@ -37,6 +41,15 @@ def diagnose(backend: Backend) -> Iterator[Finding]:
             yield Finding(part, True, check(backend))
         except MemoryWorkersError as error:
             yield Finding(part, False, str(error))
+
+
+def _settings(backend: Backend) -> str:
+    check_settings(backend.settings)
+    if unknown := unknown_variables():
+        raise Misconfigured(f"No setting is named {', '.join(unknown)}.")
+    if not backend.settings.step_modules:
+        return "valid"
+    return f"valid, with {len(load_definitions(backend.settings))} task steps"
 
 
 def _postgres(backend: Backend) -> str:

@@ -16,6 +16,7 @@ from memory_workers.errors import Unavailable
 from memory_workers.local.first_key import prepare_sign_in
 from memory_workers.local.http_port import choose_http_port, http_accepts, http_url
 from memory_workers.local.keeper import Keeper
+from memory_workers.local.preflight import check_settings, require_step_modules
 from memory_workers.local.process import stop_together, wait_until
 from memory_workers.local.redis import durability_warnings
 from memory_workers.local.servers import EmbeddedServers
@@ -42,6 +43,8 @@ class Supervisor:
         self._watcher = threading.Thread(target=self._watch, name="supervisor", daemon=True)
 
     def __enter__(self) -> Self:
+        check_settings(self.settings)
+        require_step_modules(self.settings)
         with ExitStack() as stack:
             stack.enter_context(self.servers)
             self._resolve_addresses()

@@ -84,6 +84,8 @@ def frontend_may_read(backend: Backend) -> bool:
 
 
 def list_keys(backend: Backend, tenant: str | None = None) -> list[Key]:
+    if tenant is not None:
+        check_id("tenant", tenant)
     query = select(*_COLUMNS).where(true() if tenant is None else KeyRow.tenant == tenant).order_by(KeyRow.created_at)
     with backend.connect() as connection:
         return [Key(**row) for row in connection.execute(query).mappings()]

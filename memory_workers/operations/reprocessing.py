@@ -14,6 +14,7 @@ from memory_workers.owners import lock_owners
 from memory_workers.stages.model import estimate_prompts
 from memory_workers.stages.rules import worth_a_model_call
 from memory_workers.turns import Turn
+from memory_workers.users import check_id
 
 _PAGE = 2000
 
@@ -38,10 +39,10 @@ def reprocess(
 ) -> Reprocessing:
     """Queues the work behind live turns. Each extractor's new reading of a turn replaces its old one."""
     owners = select(OwnerRow.id).where(OwnerRow.tenant == tenant)
-    chosen: ColumnElement[bool] = TurnRow.owner_id.in_(
-        owners if user_id is None else owners.where(OwnerRow.user_id == user_id)
-    )
-    chosen &= TurnRow.kind == "turn"
+    if user_id is not None:
+        check_id("user_id", user_id)
+        owners = owners.where(OwnerRow.user_id == user_id)
+    chosen = TurnRow.owner_id.in_(owners) & (TurnRow.kind == "turn")
     if since:
         chosen &= TurnRow.at >= since
     with backend.connect() as connection:

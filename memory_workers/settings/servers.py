@@ -4,6 +4,7 @@ from pathlib import Path
 
 import platformdirs
 
+from memory_workers.errors import Misconfigured
 from memory_workers.settings.ranges import Count, Duration
 
 ADDRESSES_FILE = "addresses.json"
@@ -30,6 +31,10 @@ class ServerSettings:
     """How long the chat path waits for Redis."""
     log_level: str = "info"
     """debug, info, warning or error."""
+
+    def __post_init__(self) -> None:
+        if self.log_level.lower() not in ("debug", "info", "warning", "error"):
+            raise Misconfigured("MEMORY_WORKERS_LOG_LEVEL must be debug, info, warning or error.")
 
     @property
     def home_path(self) -> Path:

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import uvicorn
 
+from memory_workers.addresses import database_url, redis_url
 from memory_workers.client import Memory
 from memory_workers.errors import Misconfigured
 from memory_workers.local.http_port import http_url
+from memory_workers.local.preflight import check_settings
 from memory_workers.logs import log
 from memory_workers.settings import Settings
 from memory_workers.web.app import create_app
@@ -18,6 +20,8 @@ _SHUTDOWN_SECONDS = 2
 
 
 def run_server(settings: Settings) -> None:
+    check_settings(settings)
+    database_url(settings), redis_url(settings)  # a server may be away at the start, but its address must be known
     with _listen(settings) as listener:
         settings = replace(settings, http_port=listener.getsockname()[1])
         config = uvicorn.Config(
