@@ -73,6 +73,7 @@ def open_engine(settings: Settings) -> Engine:
         connection.patience = settings.database_timeout_seconds + _SILENCE_MARGIN_SECONDS
         return connection
 
+    event.listen(engine, "connect", _prepare_nothing_behind_a_pooler, insert=True)
     event.listen(engine, "connect", _send_vectors_in_binary)
     event.listen(engine, "checkout", _replace_if_closed)
     return engine
@@ -85,6 +86,14 @@ def _replace_if_closed(connection: psycopg.Connection, *_: object) -> None:
         socket.register(connection.fileno(), select.POLLIN)
     if connection.closed or socket.poll(0):
         raise exc.DisconnectionError
+
+
+def _prepare_nothing_behind_a_pooler(connection: psycopg.Connection, _record: object) -> None:
+    """A prepared statement lives in one server process. A pooler hands out many, and greets with a made-up id."""
+    served_by = connection.execute("SELECT pg_backend_pid()").fetchone()
+    connection.rollback()
+    if served_by != (connection.info.backend_pid,):
+        connection.prepare_threshold = None
 
 
 def _send_vectors_in_binary(connection: psycopg.Connection, _record: object) -> None:

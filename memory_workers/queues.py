@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from ssl import CERT_REQUIRED
 from typing import TYPE_CHECKING, Any
 
 from kombu import Exchange, Queue
@@ -36,6 +37,8 @@ def broker_configuration(settings: Settings) -> dict[str, Any]:
         # Unlike broker_url, these two are not overridden by another application's CELERY_BROKER_URL.
         "broker_read_url": redis_url(settings),
         "broker_write_url": redis_url(settings),
+        # Left to itself, kombu accepts any certificate for rediss://, and sends the password to whoever shows it.
+        "broker_use_ssl": redis_url(settings).startswith("rediss://") and {"ssl_cert_reqs": CERT_REQUIRED},
         "broker_transport_options": {
             "global_keyprefix": _KEY_PREFIX,
             "priority_steps": [0, _AFTER_TICKS],

@@ -8,7 +8,7 @@ import msgspec
 
 from memory_workers.broker import BULK_STREAM
 from memory_workers.errors import InvalidInput
-from memory_workers.events import EARLIEST, Event, decode_payload, is_credible, parse_event
+from memory_workers.events import EARLIEST, MAX_EVENT_BYTES, Event, decode_payload, is_credible, parse_event
 from memory_workers.text import clean
 from memory_workers.users import DEFAULT_TENANT, User
 
@@ -71,7 +71,7 @@ def reject(entry: Entry, reason: str) -> Reject:
     try:
         readable = json.dumps(decode_payload(entry.payload or b""), ensure_ascii=False)  # no escapes to hide a secret
     except (InvalidInput, RecursionError):
-        readable = (entry.payload or b"").decode(errors="replace")
+        readable = (entry.payload or b"")[:MAX_EVENT_BYTES].decode(errors="replace")
     return Reject(entry, reason, author_of(entry), clean(readable[:_LONGEST_KEPT_PAYLOAD]))
 
 

@@ -26,7 +26,7 @@ from memory_workers.models.turns import TurnRow
 from memory_workers.owners import ensure_owners, find_owner, lock_owners
 from memory_workers.results import Fact, Hit
 from memory_workers.stages.readings import apply_readings
-from memory_workers.text import clean
+from memory_workers.text import checked_text, clean
 from memory_workers.users import User, check_id
 
 MAX_TOPIC_CHARACTERS = 500
@@ -136,8 +136,8 @@ def _check(fact_id: str | None, event_id: str | None, about: str | None) -> None
         raise InvalidInput("Give exactly one of `fact_id`, `event_id` and `about`. To forget everything, use `erase`.")
     if event_id is not None:
         check_id("event_id", event_id)
-    if about is not None and not (isinstance(about, str) and 0 < len(clean(about).strip()) <= MAX_TOPIC_CHARACTERS):
-        raise InvalidInput(f"`about` must be a phrase of 1 to {MAX_TOPIC_CHARACTERS} characters.")
+    if about is not None:
+        checked_text("about", about, MAX_TOPIC_CHARACTERS)
 
 
 def _scope(

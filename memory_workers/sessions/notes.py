@@ -10,7 +10,7 @@ from memory_workers.errors import InvalidInput
 from memory_workers.sessions.keys import SessionKeys, session_stem, sessions_key
 from memory_workers.sessions.window import Note
 from memory_workers.settings import Settings
-from memory_workers.text import clean
+from memory_workers.text import checked_text
 from memory_workers.users import User
 
 MAX_NOTE_CHARACTERS = 1000
@@ -20,9 +20,10 @@ MAX_PRIORITY = 1000
 def add_note(
     redis: Broker, settings: Settings, user: User, session_id: str, text: str, priority: int, ttl: float | None
 ) -> Note:
-    _check(text, priority, ttl)
+    text = checked_text("text", text, MAX_NOTE_CHARACTERS)
+    _check(priority, ttl)
     expires_at = time.time() + ttl if ttl else None
-    note = Note(id=f"note-{time.time_ns():x}", text=clean(text).strip(), priority=priority, expires_at=expires_at)
+    note = Note(id=f"note-{time.time_ns():x}", text=text, priority=priority, expires_at=expires_at)
     stem, idle = session_stem(user, session_id), settings.session_idle_seconds
     keys = SessionKeys.under(stem)
     pipeline = redis.pipeline()
@@ -42,9 +43,7 @@ def remove_note(redis: Broker, user: User, session_id: str, note_id: str) -> boo
     return bool(redis.hdel(SessionKeys.of(user, session_id).notes, note_id))
 
 
-def _check(text: str, priority: int, ttl: float | None) -> None:
-    if not (isinstance(text, str) and 0 < len(clean(text).strip()) <= MAX_NOTE_CHARACTERS):
-        raise InvalidInput(f"A note must have 1 to {MAX_NOTE_CHARACTERS:,} characters.")
+def _check(priority: int, ttl: float | None) -> None:
     if not (isinstance(priority, int) and abs(priority) <= MAX_PRIORITY):
         raise InvalidInput(f"`priority` must be a whole number from -{MAX_PRIORITY} to {MAX_PRIORITY}.")
     if ttl is not None and not (isinstance(ttl, int | float) and 0 < ttl < math.inf):

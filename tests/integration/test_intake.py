@@ -24,6 +24,12 @@ def test_the_client_refuses_a_bad_event_and_publishes_none_of_its_batch(idle_mem
     assert idle_memory.backend.redis.xlen(LIVE_STREAM) == 0
 
 
+def test_the_client_refuses_a_batch_past_its_limit(memory):
+    with pytest.raises(InvalidInput, match="at most 1,000 events"):
+        memory.publish([{"user_id": "u", "session_id": "s", "role": "user", "content": "hello"}] * 1001)
+    assert not memory.session("u", "s").turns
+
+
 def test_a_bad_event_becomes_one_masked_dead_letter_and_stops_nothing(backend):
     backend.redis.xadd(LIVE_STREAM, {"other": "field"})
     backend.redis.xadd(LIVE_STREAM, {"event": json.dumps({"user_id": "u", "content": "手机号13912345678"})})
