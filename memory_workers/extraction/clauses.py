@@ -170,7 +170,8 @@ def _subject(head: Head, text: str, previous: Clause | None, same_sentence: bool
         earlier = previous.folded[previous.head.end : _LONGEST_READ]
         if (named := words("somebody").search(earlier)) and not words("together").search(earlier):
             return "person", named[0]
-    return ("unsaid" if previous.who == "assistant" else previous.who), speaker
+    no_antecedent = previous.who == "assistant" or previous.head.subject == "that"
+    return ("unsaid" if no_antecedent else previous.who), speaker
 
 
 def _mood(head: Head, text: str, asked: bool, cited: bool, previous: Clause | None) -> Mood:

@@ -92,7 +92,8 @@ def _introduced(text: str) -> int | None:
         lead = _SENTENCE_END.split(text[max(colon.start() - _LONGEST_LEAD, position) : colon.start()])[-1].strip()
         position = colon.end()
         last = lead.rpartition(",")[2].strip()
-        if words("own_lead").search(lead) or "\0" in text[colon.end() : colon.end() + 3]:
+        following = text[position : position + _LONGEST_LEAD].lstrip()
+        if words("own_lead").search(lead) or following.startswith("\0") or words("standing").match(following):
             continue
         order = last[read_head(last).end :]
         if answered or words("points_ahead").search(lead) or words("order").match(order) or words("order").match(lead):

@@ -23,7 +23,7 @@ _NOUN_PATTERNS = {
     "becomes": (
         "[{my}] NOUN {was_changed} [from {gap}] to {value}",
         "[have] (changed|switched|updated) {my} NOUN to {value}",
-        "[把][我][的]NOUN{adverb}?{adverb}?[被|给][从{near}](换|改|变|更新|更改|变更|升级|升|降级|降|调整|调)(成|为|到)[了]{value}",
+        "[把][我][的]NOUN{adverb}?{adverb}?[被|给][从{near}](换|改|变|更新|更改|变更|升级|升|降级|降|掉|调整|调)(成|为|到)[了]{value}",
     ),
     "orders": ("(change|update|set|correct) {my} NOUN to {value}",),
 }

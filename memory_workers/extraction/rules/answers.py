@@ -1,20 +1,19 @@
 """Values that stand alone, and take their slot from what came just before."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from memory_workers.extraction.clauses import Clause, clauses_of
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.rules.introductions import introduction
+from memory_workers.extraction.rules.questions import confirmed, slots_asked
 from memory_workers.extraction.rules.statements import Finding, findings_in
 from memory_workers.extraction.rules.values import Span, find_values, is_rare, skip_padding
 from memory_workers.extraction.slots import Slot, Slots
 from memory_workers.text import fold
 from memory_workers.turns import Turn
 
-_SENTENCE = re.compile(r"[^.!?。\n]+[.!?。]?")
 _LOOK_BACK = 300
 _LONGEST_ANSWER = 80
 _LONGEST_LIST = 12
@@ -24,8 +23,8 @@ def findings_in_context(
     clauses: Sequence[Clause], turn: Turn, before: Sequence[Turn], slots: Slots
 ) -> Iterator[tuple[Clause, list[Finding]]]:
     """Each clause with what it says, by itself or as an answer, a correction or the rest of a list."""
-    asked = _slots_asked(before, slots)
-    earlier = cache(partial(last_said, before, slots))
+    asked = slots_asked(before, slots)
+    earlier = cache(lambda: last_said(before, slots) or last_said(before[:-1], slots))
     changing: list[Slot] = []
     said: list[Finding] = []
     mistaken: list[Finding] = []
@@ -37,7 +36,7 @@ def findings_in_context(
         if clause.borrowed:
             yield clause, []
             continue
-        if len(clause.folded) <= _LONGEST_ANSWER and words("correction").search(clause.folded):
+        if _corrects(clause, before):
             mistaken = said or earlier()
         if len(clause.folded) <= _LONGEST_ANSWER and words("another").search(clause.folded):
             listing = said or earlier()
@@ -45,6 +44,7 @@ def findings_in_context(
             findings_in(clause, slots, verb if clause.who == "speaker" and clause.head.who == "unsaid" else "")
             or _bare_values(clause, asked)
             or _codes(clause, asked + [slots[finding.slot] for finding in listing])
+            or (confirmed(clauses, before, slots) if number == 1 else [])
             or introduction(clauses, number - 1, slots)
             or _bare_values(clause, changing + [slots[finding.slot] for finding in mistaken], known_only=True)
             or _explained_next(clause, clauses[number : number + 1], slots)
@@ -63,27 +63,13 @@ def findings_in_context(
         mistaken = [] if findings else mistaken
 
 
-def _slots_asked(before: Sequence[Turn], slots: Slots) -> list[Slot]:
-    """The slots that the assistant has just asked about."""
-    if not before or before[-1].role != "assistant":
-        return []
-    sentences = _SENTENCE.findall(fold(before[-1].content[-_LOOK_BACK:]))
-    question = " ".join(sentence for sentence in sentences[-3:] if words("prompting").search(sentence))
-    if not question:
-        return []
-    owned = [match.end() for match in words("your").regex_for(question).finditer(question)]
-    if words("you").search(question) and not words("shopping").search(question):
-        owned += [match.end() for match in words("which").regex_for(question).finditer(question)]
-    return [
-        slot
-        for slot in slots.values()
-        if slot.phrases["asked"].search(question) or any(_names(slot, question, start) for start in owned)
-    ]
-
-
-def _names(slot: Slot, question: str, start: int) -> bool:
-    noun = slot.phrases["nouns"].match(question, skip_padding(question, start))
-    return noun is not None and not words("other_noun").match(question, noun.end())
+def _corrects(clause: Clause, before: Sequence[Turn]) -> bool:
+    if len(clause.folded) > _LONGEST_ANSWER:
+        return False
+    answering = bool(before) and before[-1].role == "assistant" and before[-1].content.rstrip().endswith(("?", "？"))
+    return bool(
+        words("correction").search(clause.folded) or (not answering and words("second_thought").search(clause.folded))
+    )
 
 
 def _still_asked(asked: list[Slot], clause: Clause, findings: list[Finding], turn: Turn, slots: Slots) -> list[Slot]:
@@ -104,7 +90,8 @@ def _slots_changing(clause: Clause, findings: list[Finding], slots: Slots) -> li
     ended = [
         slots[f.slot] for f in findings if slots[f.slot].single and (f.action == "retract" or clause.mood == "past")
     ]
-    if ended or findings or clause.who == "person" or clause.mood not in ("statement", "past", "today_only"):
+    of_another = clause.who == "person" or (clause.head.who == "thing" and clause.head.subject not in ("it", "its"))
+    if ended or findings or of_another or clause.mood not in ("statement", "past", "today_only"):
         return ended
     return [
         slot for slot in slots.values() if slot.changes and slot.phrases["changes"].search(clause.folded[:_LOOK_BACK])

@@ -15,6 +15,7 @@ from memory_workers.turns import Turn
 
 LABELS = ("phone", "email", "national_id", "bank_card", "password", "key", "address")
 _LONGEST_REQUEST = 200
+_LONGEST_QUESTION = 32
 _OWN_CLAUSE = re.compile(r" (?:that )?(?:i|im|ive|we)\b.*")
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
@@ -56,6 +57,8 @@ def _raised(clause: Clause) -> str:
     text = clause.folded[:_LONGEST_REQUEST]
     lead = words("raising").match(text)
     topic = text[lead.end() :] if lead else "" if clause.head.verb else text[clause.head.end :]
+    if private := words("is_private").search(topic):
+        topic = topic[: private.start()]
     return topic if not topic or words("about_me").search(topic) else f"my {topic.strip()}"
 
 
@@ -109,6 +112,12 @@ def _topics(text: str, slots: Slots, owned: bool = False) -> list[Topic]:
     first, *others = words("and").regex_for(text).split(text)
     if named := _named(first, slots, owned):
         return named + [topic for other in others for topic in _named(other, slots, True)]
+    if (
+        len(text) <= _LONGEST_QUESTION
+        and words("about_oneself").match(text)
+        and len(about := slots.named_by(text)) == 1
+    ):
+        return [Topic(slots=about)]
     text = _trim(text)
     if stated := _stated(text, slots):
         return stated
@@ -164,13 +173,17 @@ def _stated(text: str, slots: Slots) -> list[Topic]:
         return []
     found = [(slots[finding.slot], finding.value) for finding in findings_in(clauses[0], slots) if finding.value]
     return [
-        Topic(slots=(slot.name, slot.narrower) if slot.narrower else (slot.name,), value=value) for slot, value in found
+        Topic(
+            slots=(slot.name, slot.narrower) if slot.narrower else (slot.name,),
+            value="" if slot.name in slots.called(value) else value,
+        )
+        for slot, value in found
     ]
 
 
 def _trim(text: str) -> str:
     text = text.strip()
-    tails = words("topic_tail")
-    while tail := next((m for at in range(len(text)) if (m := tails.match(text, at)) and m.end() == len(text)), None):
+    tails = words("topic_tail").regex_for(text)
+    while tail := next((match for at in range(len(text)) if (match := tails.fullmatch(text, at))), None):
         text = text[: tail.start()].rstrip()
     return text

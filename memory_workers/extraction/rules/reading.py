@@ -54,7 +54,8 @@ def read_turn(turn: Turn, before: Sequence[Turn], slots: Slots) -> Reading:
         elif claims := list(_claims(clause, findings, turn, slots, for_now, reading.refusals)):
             claims = [replace(c, confidence=_HEDGED) if _is_choice(c, clause, before) else c for c in claims]
             reading.claims += [replace(claim, pinned=True) for claim in claims] if clause.start in requests else claims
-            taken.append(clause)
+            if any(claim.action == "assert" for claim in claims):
+                taken.append(clause)
         for_now, previous = for_now and not findings, clause
     reading.claims = with_nickname(reading.claims, turn.content)
     reading.claims += notes_of(clauses, requests, taken, turn, slots[NOTE])
@@ -139,7 +140,8 @@ def _refusal(clause: Clause, finding: Finding, slot: Slot) -> str:
         )
     if clause.who == "person":
         return "other_person"
-    if finding.field == "answer" or slot.key == "code" or (finding.action == "retract" and clause.head.who != "thing"):
+    ended = finding.action == "retract" and (clause.head.who != "thing" or finding.span[0] == clause.head.end)
+    if finding.field == "answer" or slot.key == "code" or ended:
         return ""
     unowned = slot.needs_subject and clause.who != "speaker" and not words("own_voice").match(clause.folded)
     # Whatever the clause before was about, an order number or a phone model is still the speaker's.
@@ -149,10 +151,13 @@ def _refusal(clause: Clause, finding: Finding, slot: Slot) -> str:
 
 def _is_choice(claim: Claim, clause: Clause, before: Sequence[Turn]) -> bool:
     """ "I prefer Delta", said while booking, may hold for this booking only."""
-    if claim.slot not in ("likes", "hobbies") or not words("choosing").match(clause.folded, clause.head.end):
+    if claim.slot not in ("likes", "hobbies", "dislikes") or claim.action == "retract":
         return False
     offer = fold(before[-1].content[-_LONGEST_QUOTE:]) if before and before[-1].role == "assistant" else ""
-    return bool(words("booking").search(offer)) and not words("habit").search(f"{offer} {clause.folded}")
+    text = clause.folded[:_LONGEST_QUOTE]
+    picks = words("choosing").match(text, clause.head.end) or fold(claim.value) in offer
+    for_a_booking = words("booking_term").search(text) or (picks and words("booking").search(offer))
+    return bool(for_a_booking) and not words("habit").search(f"{offer} {text}")
 
 
 def _excluded(claim: Claim, slot: Slot, slots: Slots) -> Iterator[Claim]:

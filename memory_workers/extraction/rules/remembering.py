@@ -67,11 +67,10 @@ def _after_request(clause: Clause) -> int:
     if clause.borrowed or clause.mood == "question" or not words("remembering").search(text):
         return 0
     position = 0
-    while lead := words("request_lead").match(text, position):
+    while not (verb := words("remember").match(text, position) or words("do_not_forget").match(text, position)):
+        if not (lead := words("request_lead").match(text, position)):
+            return 0
         position = skip_padding(text, lead.end())
-    verb = words("remember").match(text, position) or words("do_not_forget").match(text, position)
-    if verb is None:
-        return 0
     end = skip_padding(text, verb.end())
     rest = text[end:]
     if words("not_to_remember").match(rest):

@@ -160,7 +160,9 @@ def _read_match(
     findings = []
     for number, place in enumerate(pattern.places):
         span = within(f"v{number}")
-        found = find_values(slots[place.slot], clause, span, place.known_only)
+        found = find_values(
+            slots[place.slot], clause, span, place.known_only, pattern.field == "ends" or clause.negated
+        )
         if (
             found is None
             or match.start(f"v{number}") < match.start() + shift

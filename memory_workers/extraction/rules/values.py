@@ -13,6 +13,7 @@ Span = tuple[int, int]
 
 _PADDING = re.compile(r"[\s\"'“”「」『』`*:]*")
 _WORDS = re.compile(r"(?:[\w&+#·《》]|(?<=\w)[-'./](?=\w)|(?<=\b(?:st|dr|mr|ms))\.| (?=[\w&])){1,160}")
+_PRODUCT = re.compile(r"[A-Z][A-Za-z0-9]{2,24}(?![A-Za-z0-9'])")
 _HAN = re.compile(f"[{HAN}]")
 _MOST_ITEMS = 12
 _MOST_PREFIXES = 4
@@ -27,21 +28,25 @@ class Found(NamedTuple):
     end: int
 
 
-def find_values(slot: Slot, clause: Clause, span: Span, known_only: bool = False) -> Found | None:
-    """The value at the start of the span, or a list of them where the slot takes many."""
+def find_values(slot: Slot, clause: Clause, span: Span, known_only: bool = False, ending: bool = False) -> Found | None:
+    """The value at the start of the span, or a list of them where the slot takes many.
+
+    A name that no list holds counts beside one that a list does ("Kafka and Redpanda"), or when it is only `ending`.
+    """
     text = clause.folded[: span[1]]
     spans: list[Span] = []
-    position = span[0]
+    position, vouched = span[0], ending
     while len(spans) < (1 if slot.single else _MOST_ITEMS):
         item = _item(slot, text, clause.text, position, known_only)
-        if item is None:
+        vouched = vouched or item is not None
+        if not (item := item or _unlisted(slot, text, clause.text, position)):
             break
         spans.append(item)
         joiner = words("and").match(text, skip_padding(text, item[1]))
         if joiner is None:
             break
         position = joiner.end()
-    return Found(spans, skip_padding(text, spans[-1][1])) if spans else None
+    return Found(spans, skip_padding(text, spans[-1][1])) if spans and vouched else None
 
 
 def skip_padding(text: str, position: int) -> int:
@@ -71,6 +76,14 @@ def _item(slot: Slot, text: str, typed: str, position: int, known_only: bool) ->
         return None
     phrase = _phrase(slot, text, typed, starts[-1])
     return phrase if phrase and (not known_only or _capitalised(typed[slice(*phrase)], typed)) else None
+
+
+def _unlisted(slot: Slot, text: str, typed: str, position: int) -> Span | None:
+    if slot.open or slot.single or slot.key != "words":
+        return None
+    name = _PRODUCT.match(typed, skip_padding(text, position), len(text))
+    usable = name and _ends_here(slot, text, name.end()) and not words("everyday").fullmatch(name[0].lower())
+    return name.span() if name and usable else None
 
 
 def _ends_here(slot: Slot, text: str, position: int) -> bool:

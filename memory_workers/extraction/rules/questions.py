@@ -1,0 +1,63 @@
+"""What the assistant has just asked."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from memory_workers.extraction.clauses import Clause, clauses_of
+from memory_workers.extraction.phrases import words
+from memory_workers.extraction.rules.statements import Finding, findings_in
+from memory_workers.extraction.rules.values import skip_padding
+from memory_workers.extraction.slots import Slot, Slots
+from memory_workers.text import fold
+from memory_workers.turns import Turn
+
+_SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]?")
+_LOOK_BACK = 300
+_SENTENCES_READ = 3
+_AS_A_STATEMENT = (
+    (re.compile(r"^(?:and |so )?are you ([^,]+)\?$", re.IGNORECASE), r"I am \1"),
+    (re.compile(r"^(?:and |so )?do you ([^,]+)\?$", re.IGNORECASE), r"I \1"),
+    (re.compile(r"^(?:请问|請問)?[你您]([^,，]+)[吗嗎][?？]?$"), r"我\1"),
+)
+
+
+def slots_asked(before: Sequence[Turn], slots: Slots) -> list[Slot]:
+    """The slots that the assistant has just asked about."""
+    sentences = _closing_sentences(before)
+    question = " ".join(sentence for sentence in map(fold, sentences) if words("prompting").search(sentence))
+    if not question:
+        return []
+    owned = [match.end() for match in words("your").regex_for(question).finditer(question)]
+    if words("you").search(question) and not words("shopping").search(question):
+        owned += [match.end() for match in words("which").regex_for(question).finditer(question)]
+    return [
+        slot
+        for slot in slots.values()
+        if slot.phrases["asked"].search(question) or any(_names(slot, question, start) for start in owned)
+    ]
+
+
+def _names(slot: Slot, question: str, start: int) -> bool:
+    noun = slot.phrases["nouns"].match(question, skip_padding(question, start))
+    return noun is not None and not words("other_noun").match(question, noun.end())
+
+
+def confirmed(clauses: Sequence[Clause], before: Sequence[Turn], slots: Slots) -> list[Finding]:
+    """What a plain "yes" agrees to: "Are you vegetarian?"."""
+    clause, *rest = clauses
+    if not words("plain_yes").fullmatch(clause.folded) or any(c.negated or c.mood == "hypothetical" for c in rest):
+        return []
+    question = "".join(_closing_sentences(before)[-1:]).strip()
+    statements = [form.sub(wording, question) for form, wording in _AS_A_STATEMENT if form.match(question)]
+    if not statements or words("open_question").search(fold(question)):
+        return []
+    [agreed, *more] = clauses_of(replace(before[-1], content=statements[0]))
+    findings = [] if more or agreed.refusal or agreed.negated or agreed.who != "speaker" else findings_in(agreed, slots)
+    return [finding._replace(field="answer", span=(0, len(clause.text))) for finding in findings]
+
+
+def _closing_sentences(before: Sequence[Turn]) -> list[str]:
+    if not before or before[-1].role != "assistant":
+        return []
+    return _SENTENCE.findall(before[-1].content[-_LOOK_BACK:].strip())[-_SENTENCES_READ:]
