@@ -55,6 +55,8 @@ def takes_back(clause: Clause) -> bool:
 def _raised(clause: Clause) -> str:
     """The topic in "about my birthday, delete that"."""
     text = clause.folded[:_LONGEST_REQUEST]
+    if words("topic_lead").match(text):
+        return text
     lead = words("raising").match(text)
     topic = text[lead.end() :] if lead else "" if clause.head.verb else text[clause.head.end :]
     if private := words("is_private").search(topic):

@@ -29,7 +29,10 @@ def introduction(clauses: Sequence[Clause], number: int, slots: Slots) -> list[F
         plausible = bare and not words("not_announced").fullmatch(match[1]) and is_rare(match[1])
     elif match := _PRESENTED.match(clause.folded):
         greeted = bool(earlier) and all(words("greeting").fullmatch(other.folded) for other in earlier)
-        plausible = greeted and not any(words("introduced").search(other.folded[:80]) for other in clauses[:6])
+        a_word = words("adjective").fullmatch(match[1])
+        plausible = (
+            greeted and not a_word and not any(words("introduced").search(other.folded[:80]) for other in clauses[:6])
+        )
     else:
         return []
     found = plausible and find_values(slots[_NAME], clause, match.span(1), known_only=True)
