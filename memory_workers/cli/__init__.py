@@ -1,5 +1,7 @@
 """The `memory-workers` command. A command's module is imported only when it runs, which keeps the simple ones quick."""
 
+import atexit
+import gc
 import importlib
 from typing import Any
 
@@ -50,6 +52,7 @@ _COMMANDS = {
         "keys": ("web", "Create, list or revoke API keys."),
     },
 }
+_LONG_LIVED = ("up", "intake", "serve", "mcp")
 _MODULE_OF = {name: module for section in _COMMANDS.values() for name, (module, _) in section.items()}
 
 
@@ -60,6 +63,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULE_OF:
             return None
+        if cmd_name not in _LONG_LIVED:
+            _collect_seldom()
         members = vars(importlib.import_module(f"{__name__}.{_MODULE_OF[cmd_name]}")).values()
         return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
 
@@ -73,6 +78,12 @@ class _LazyGroup(click.Group):
             return super().invoke(ctx)
         except MemoryWorkersError as error:
             raise click.ClickException(str(error)) from None
+
+
+def _collect_seldom() -> None:
+    """A simple command is mostly imports, whose objects the collector would scan many times, and again at the exit."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 @click.group("memory-workers", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
