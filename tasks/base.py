@@ -17,22 +17,26 @@ from memory_workers.settings import Settings
 if TYPE_CHECKING:
     from memory_workers.stages.worker import Worker
 
+# By process id, so that a forked child never uses its parent's sockets.
+_backends: dict[int, Backend] = {}
 _workers: dict[int, Worker] = {}
-_creating = threading.Lock()
+_creating = threading.RLock()
+
+
+def current_backend() -> Backend:
+    with _creating:
+        if os.getpid() not in _backends:
+            _backends[os.getpid()] = Backend(Settings.load())
+        return _backends[os.getpid()]
 
 
 def current_worker() -> Worker:
-    """By process id, so that a forked child never uses its parent's sockets."""
     from memory_workers.stages.worker import Worker
 
     with _creating:
         if os.getpid() not in _workers:
-            _workers[os.getpid()] = Worker(Backend(Settings.load()))
+            _workers[os.getpid()] = Worker(current_backend())
         return _workers[os.getpid()]
-
-
-def current_backend() -> Backend:
-    return current_worker().backend
 
 
 class WakeUp(Task):  # type: ignore[type-arg]

@@ -50,6 +50,7 @@ class _Model:
 
         self._pieces = WordPieces.read(folder / PIECES_FILE)
         self._encoder = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=threads, intra_threads=1)
+        self.embed(["Hello."])  # the first pass takes ten times as long, which must not count against a deadline
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         inputs = [self._pieces.encode(text, _LONGEST_INPUT) for text in texts]
