@@ -49,6 +49,7 @@ _DIGITS_WITH_A_CUE: dict[Category, range] = {
 }
 
 _NUMBER = re.compile(r"(?:\(?\+ ?|\()?\d(?:(?: ?[-)] ?| ?\(|[ .])?\d){5,63}(?:x(?![a-z\d]))?")
+_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _CODE = re.compile(r"(?<![a-z\d'])[a-z]{1,5}[ -]?\d[a-z\d-]{4,20}(?![a-z\d])|(?<![a-z\d])\d{5,12}[a-z][a-z\d]{0,8}")
 _DATE_OR_VERSION = re.compile(
     r"""(?:19|20)\d\d([-.]?)(?:0[1-9]|1[0-2])\1(?:[0-2]\d|3[01])(?:\ ?\d\d){0,3}
@@ -89,7 +90,7 @@ def find_numbers(passage: Passage) -> Iterator[Span]:
     if re.search(r"\d\d", text):
         yield from _lettered(passage)
     cue, adjacent, previous_end = "", False, -_REACH
-    for number in _NUMBER.finditer(text):
+    for number in _NUMBER.finditer(_UUID.sub(lambda uuid: "_" * len(uuid[0]), text)):
         listed = cue and number.start() - previous_end < 16 and _LIST_GAP.fullmatch(text, previous_end, number.start())
         if not listed or _NAMED_AFTER.match(text, number.end()):
             cue, adjacent = _cue_for(passage, *number.span())

@@ -218,3 +218,10 @@ def test_any_text_is_read_and_each_claim_quotes_it(content, question):
 @pytest.mark.parametrize("lead", ["我是赵", "I have an iPhone ", "我的手机是小米", "my laptop is a MacBook "])
 def test_a_long_run_of_digits_where_a_value_belongs_does_not_keep_the_rest_from_being_read(lead):
     assert "Leeds" in [claim.value for claim in read(f"{lead}{'1' * 60}{'q' * 30}. I live in Leeds").claims]
+
+
+@pytest.mark.parametrize("question", ["Any allergies I should know about?", "What's your job?", "您有什么爱好？"])
+@pytest.mark.parametrize("reply", ["nope none", "good question", "Human please", "see above", "无", "转人工", "同上"])
+def test_declining_or_changing_the_subject_is_no_answer(question, reply):
+    asked, answered = Turn(content=question, at=AT, role="assistant"), Turn(content=reply, at=AT)
+    assert read_turn(answered, [asked], SLOTS).claims == []

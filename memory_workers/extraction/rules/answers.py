@@ -167,6 +167,8 @@ def _bare_values(clause: Clause, candidates: Sequence[Slot], known_only: bool = 
         return []
     if clause.head.end == len(text) and not clause.head.verb and "filler" in clause.head.marks:
         return []
+    if declining := words("non_answer").search(text):
+        candidates = [slot for slot in candidates if not slot.open or slot.knows(declining[0])]
     leads = [lead.end() for start in (0, clause.head.end) if (lead := words("answer_lead").match(text, start))]
     for slot in candidates:
         for start in dict.fromkeys((*leads, clause.head.end, 0)):
