@@ -120,7 +120,7 @@ services:
   beat:
     <<: *app
     # The schedule file starts empty each time: which jobs have run is in Postgres.
-    command: celery --app memory_workers --quiet beat --schedule /tmp/schedule
+    command: celery --app memory_workers --quiet beat
     healthcheck:
       # This speaks for the whole pool: it fails when intake, the sweep or any stage has stopped moving.
       test: [CMD, memory-workers, status]

@@ -17,6 +17,8 @@ worker_enable_remote_control = False
 worker_redirect_stdouts = False
 
 timezone = _settings.time_zone
+# This scheduler keeps no file, which a kill could leave unreadable: which jobs have run is in Postgres.
+beat_scheduler = "celery.beat:Scheduler"
 beat_schedule = {
     "sweep": {"task": "memory_workers.sweep", "schedule": 1, "options": {"queue": "ticks", "expires": 5}},
     "resume": {"task": "memory_workers.resume", "schedule": 2, "options": {"queue": "ticks", "expires": 5}},

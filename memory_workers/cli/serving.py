@@ -39,8 +39,12 @@ def up() -> None:
 
 @click.command()
 def env() -> None:
-    """Print NAME=value lines with the addresses of this system, passwords included, for a shell or a .env file."""
+    """Print what a worker needs to join, as NAME=value lines for a shell or a .env file.
+
+    These are the addresses, and each setting that `up` was given. Passwords and keys are included.
+    """
     from memory_workers.local.http_port import http_url
+    from memory_workers.local.shared_settings import shared_settings
 
     settings = Settings.load()
     urls = {
@@ -48,8 +52,8 @@ def env() -> None:
         "REDIS_URL": redis_url(settings),
         "HTTP_URL": read_addresses(settings.home_path).get("http_url") or http_url(settings),
     }
-    for name, url in urls.items():
-        click.echo(f"{PREFIX}{name}={shlex.quote(url)}")
+    for name, value in (urls | shared_settings(settings)).items():
+        click.echo(f"{PREFIX}{name.upper()}={shlex.quote(str(value))}")
 
 
 def _stop_on_signals() -> None:

@@ -30,8 +30,7 @@ def commands(settings: Settings) -> dict[str, tuple[str, ...]]:
         table["model"] = _worker("model,summary", "threads", settings.llm_threads)
     if settings.step_modules:
         table["runs"] = _worker("runs", "prefork", 2)
-    # This scheduler keeps no file, which a kill could leave unreadable: which jobs have run is in Postgres.
-    return table | {"beat": (*CELERY, "beat", "--scheduler", "celery.beat:Scheduler")}
+    return table | {"beat": (*CELERY, "beat")}
 
 
 def _worker(queues: str, pool: str, concurrency: int = 1) -> tuple[str, ...]:

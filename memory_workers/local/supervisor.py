@@ -21,6 +21,7 @@ from memory_workers.local.process import stop_together, wait_until
 from memory_workers.local.redis import durability_warnings
 from memory_workers.local.servers import EmbeddedServers
 from memory_workers.local.services import ENTRANCES, Service, commands
+from memory_workers.local.shared_settings import record_shared_settings
 from memory_workers.logs import log
 from memory_workers.metrics import read_signs_of_life, report
 from memory_workers.settings import Settings
@@ -97,6 +98,7 @@ class Supervisor:
             http_port=choose_http_port(self.settings, self.servers.home),
         )
         self.servers.home.record("http_url", http_url(self.settings))
+        record_shared_settings(self.settings)
 
     def _prepare_redis(self) -> None:
         for warning in durability_warnings(self._redis):

@@ -36,7 +36,8 @@ _STREET = re.compile(
 _OTHER_FORMS = re.compile(
     r"""\b(?:[a-z]{3,20}\ (?:street|road|avenue|lane),?\ (?:number|no\.?)\ ?\d{1,5}[a-z]?
       | p\.?\ ?o\.?\ box\ \d{1,6}
-      | \d{1,4},?\ (?:rue|avenue\ de|boulevard\ de)\ (?:(?:de|du|des|la)\ ){0,2}[a-zà-ÿ'-]{2,30}(?:\ [a-zà-ÿ'-]{2,30}(?=,))?
+      | \d{1,4},?\ (?:rue|avenue\ de|boulevard\ de)\ (?:(?:de|du|des|la)\ ){0,2}[a-zà-ÿ'-]{2,30}
+        (?:\ [a-zà-ÿ'-]{2,30}(?=,))?
       | (?:calle|rua|avenida|viale|piazza)\ (?:[a-zà-ÿ'-]{1,20},?\ ){1,4}\d{1,4}
       | [a-zà-ÿß-]{2,30}\ ?(?:straße|strasse|straat|gasse|gatan|gracht)\ \d{1,4}[a-z]?)\b""",
     re.VERBOSE,

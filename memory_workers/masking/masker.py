@@ -35,6 +35,7 @@ class Masker:
             passage = Passage.of(text, asked)
             spans = self._find(passage)
             spans += _echoes(passage, known | _values(passage, spans))
+            spans = [span for found in spans if (span := passage.outside_labels(found))]
             if not spans:
                 break
             text = _labelled(text, passage, spans)

@@ -47,6 +47,12 @@ class Passage:
             typed = _DASH.sub("-", _SPOKEN_NUMBER.sub(lambda number: number[0].translate(_SPOKEN_DIGITS), typed))
         return cls(typed, fold(typed), offsets, asked)
 
+    def outside_labels(self, span: Span) -> Span | None:
+        """Without the labels at its ends, so that none is cut in two."""
+        covered = self.text[span.start : span.end]
+        start = span.end - len(covered.lstrip(MASKED))
+        return span._replace(start=start, end=start + len(covered.strip(MASKED))) if start < span.end else None
+
     def before(self, position: int, reach: int) -> str:
         return self.text[max(position - reach, 0) : position]
 

@@ -14,7 +14,7 @@ import msgspec
 from memory_workers.broker import Broker
 from memory_workers.errors import BadReply, Misconfigured
 from memory_workers.providers.chat_caps import CallCaps
-from memory_workers.providers.chat_replies import Completion, Shape, read_completion
+from memory_workers.providers.chat_replies import Completion, read_completion
 from memory_workers.providers.failures import Unexplained
 from memory_workers.settings import PREFIX
 from memory_workers.settings.model import ModelSettings
@@ -37,12 +37,8 @@ class ChatModel:
         self._options = _options(settings, self._base_url)
         self._caps = CallCaps(settings, redis)
 
-    def complete_json(self, instructions: str, data: str, shape: type[Shape]) -> Shape:
-        """`shape` is a dataclass or Struct. The instructions must describe it and hold the word "JSON"."""
-        return self.complete(instructions, data).parse(shape)
-
     def complete(self, instructions: str, data: str) -> Completion:
-        """The reply with its token counts, which are owed even if it turns out unreadable."""
+        """The reply with its token counts, owed even if it is unreadable. The instructions must say "JSON"."""
         deadline = time.monotonic() + self._settings.llm_timeout_seconds
         with suppress(Unexplained):
             return self._call(instructions, data, deadline)

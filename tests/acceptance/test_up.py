@@ -50,7 +50,7 @@ def test_env_prints_addresses_that_work_and_the_log_shows_no_password(up):
     with urlopen(urls.pop("MEMORY_WORKERS_HTTP_URL") + "/healthz") as reply:
         assert reply.status == 200
     shown = up.log() + "".join(map(command_line, up.family()))
-    assert not any(urlsplit(url).password in shown for url in urls.values())
+    assert not any(urlsplit(url).password in shown for name, url in urls.items() if name.endswith("_URL"))
 
 
 def test_a_second_up_on_the_same_home_is_refused(up):

@@ -43,7 +43,7 @@ def chat(model, caps_redis):
 
 
 def ask(chat_model):
-    return chat_model.complete_json("Reply in JSON.", WORDS, Answer)
+    return chat_model.complete("Reply in JSON.", WORDS).parse(Answer)
 
 
 def test_a_reply_comes_back_typed_and_with_its_token_counts(model, chat):

@@ -1,6 +1,7 @@
 import pytest
 
 from memory_workers import Misconfigured, Settings
+from memory_workers.local.shared_settings import record_shared_settings, shared_settings
 from tests.support import settings_page
 
 
@@ -20,3 +21,9 @@ def test_a_dotenv_file_as_windows_saves_it_is_read_and_the_environment_wins(tmp_
 def test_a_value_out_of_range_names_its_variable():
     with pytest.raises(Misconfigured, match=r"<= 1\.0 for MEMORY_WORKERS_MIN_CONFIDENCE"):
         Settings.load(min_confidence=70)
+
+
+def test_a_joining_worker_is_told_the_settings_of_up_whatever_the_asker_has(tmp_path):
+    record_shared_settings(Settings.load(home=str(tmp_path), llm_model="qwen", llm_api_key="k", http_port=1))
+    assert shared_settings(Settings.load(home=str(tmp_path))) == {"llm_model": "qwen", "llm_api_key": "k"}
+    assert (tmp_path / "settings.json").stat().st_mode & 0o077 == 0
