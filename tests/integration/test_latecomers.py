@@ -33,10 +33,10 @@ def test_a_worker_that_wakes_after_a_forgetting_saves_no_summary(idle_memory, ba
     take_in(backend)
     with backend.connect() as connection:
         outcome = SUMMARY.prepare(backend, leases.claim(connection, "summary", SUMMARY.limits(backend.settings), 60))
-        outcome.write(connection)
+        SUMMARY.write(connection, backend, outcome.results)
         assert "7730194" in idle_memory.session("u", "s").summary
         idle_memory.forget("u", about="my order number")
-        outcome.write(connection)
+        SUMMARY.write(connection, backend, outcome.results)
     assert "7730194" not in idle_memory.session("u", "s").summary
 
 
