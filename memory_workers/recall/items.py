@@ -7,11 +7,13 @@ from memory_workers.recall.index import Said
 from memory_workers.recall.scoring import Candidate
 from memory_workers.recall.terms import beginnings
 from memory_workers.results import Fact, Hit
+from memory_workers.text import language_of
 
 Section = Literal["tasks", "facts", "preferences", "knowledge", "episodes", "summary", "session"]
 
 _LONGEST_EXCERPT = 600
 _LEAD_IN = 120
+_VOICES = {"assistant": ("Assistant", "助手"), "tool": ("Tool", "工具"), "system": ("System", "系统")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +22,7 @@ class Item:
     section: Section
     relevance: float = 0.0
     role: str | None = None
-    """Of a turn with no named speaker, which a context labels in its own language."""
+    """Of a turn with no named speaker, so that a context can label the user's own."""
     always: bool = False
     """It belongs in every context, relevant or not."""
     intent: bool = False
@@ -57,7 +59,7 @@ def fact_item(fact: Fact, candidate: Candidate, quote: str, always: bool) -> Ite
 
 
 def voiced(text: str, role: str, speaker: str | None) -> str:
-    voice = speaker or (None if role == "user" else role.capitalize())
+    voice = speaker or (_VOICES[role][language_of(text) == "zh"] if role in _VOICES else None)
     return f"{voice}: {text}" if voice else text
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import get_args
 
-from memory_workers.recall.items import Item, Section, voiced
+from memory_workers.recall.items import Item, Section
 from memory_workers.text import Language, fold
 
 OPENING, CLOSING = "<memory>", "</memory>"
@@ -19,9 +19,6 @@ _WORDING: dict[str, tuple[str, str]] = {
     "summary": ("Notes on this conversation", "本次对话要点"),
     "session": ("This conversation", "本次对话"),
     "user": ("User", "用户"),
-    "assistant": ("Assistant", "助手"),
-    "tool": ("Tool", "工具"),
-    "system": ("System", "系统"),
     "outdated": ("outdated", "已过时"),
     "plan": ("a plan", "计划"),
     "rule": (
@@ -66,10 +63,8 @@ class Renderer:
         tags += [self._word("plan")] * item.intent + [self._word("outdated")] * hit.outdated
         tags += [f"id {hit.id}"] * self.debug
         label = f"[{', '.join(tags)}] " if tags else ""
-        words = hit.text
-        if item.role:
-            words = f"{self._word(item.role)}: {words.removeprefix(voiced('', item.role, None))}"
-        return f"- {_harmless(label + words)}"
+        voice = f"{self._word('user')}: " if item.role == "user" else ""
+        return f"- {_harmless(label + voice + hit.text)}"
 
     def _word(self, name: str) -> str:
         return _WORDING[name][self.language == "zh"]
