@@ -3,7 +3,7 @@ SEED ?= 1
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo up test lint format bench chaos chaos-short fairness outages soak
+.PHONY: demo up test lint format bench chaos chaos-short fairness outages soak fuzz limits pgbouncer web-tests
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -28,8 +28,12 @@ chaos: $(INSTALLED)
 chaos-short: $(INSTALLED)
 	$(BIN)/python -m tests.campaigns.chaos --seed $(SEED) --short
 
-fairness outages soak: $(INSTALLED)
+fairness outages soak fuzz limits pgbouncer: $(INSTALLED)
 	$(BIN)/python -m tests.campaigns.$@
+
+web-tests: $(INSTALLED)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,web-tests]'
+	$(BIN)/pytest tests/campaigns/test_browser.py tests/campaigns/test_openapi.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

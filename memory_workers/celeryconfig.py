@@ -15,6 +15,8 @@ accept_content = ["json"]
 worker_prefetch_multiplier = 1
 worker_enable_remote_control = False
 worker_redirect_stdouts = False
+# This concerns only tasks that acknowledge late, but while it is unset Celery warns at every reconnection.
+worker_cancel_long_running_tasks_on_connection_loss = True
 
 timezone = _settings.time_zone
 # This scheduler keeps no file, which a kill could leave unreadable: which jobs have run is in Postgres.

@@ -50,13 +50,15 @@ class EmbeddedRedis(Server):
 
 
 def durability_warnings(client: Redis) -> list[str]:
-    """One sentence for each way in which this Redis could lose an accepted event."""
+    """One sentence for each way in which this Redis could lose an accepted event, or cannot serve."""
     try:
         # INFO, because hosted services commonly turn CONFIG off.
-        info = client.info("persistence") | client.info("memory")
+        info = client.info()
     except ResponseError:
         return ["Redis does not show its settings. Make sure of `appendonly yes` and `maxmemory-policy noeviction`."]
     warnings = []
+    if int(str(info["redis_version"]).partition(".")[0]) < 7:
+        warnings.append("Redis is older than 7, so sessions and forgetting would fail. Upgrade it.")
     if not info.get("aof_enabled"):
         warnings.append("Redis would lose waiting events if it restarted. Set `appendonly yes`.")
     if info.get("maxmemory_policy") != DURABLE["maxmemory-policy"]:
