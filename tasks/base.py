@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import threading
 from typing import TYPE_CHECKING, Any
@@ -50,6 +51,12 @@ class WakeUp(Task):  # type: ignore[type-arg]
         except Exception as error:  # noqa: BLE001 - Celery would log the message, which may quote a user
             log.error("task failed", task=self.name, error=describe(error))
         return 0
+
+
+@signals.worker_init.connect
+def _collect_garbage_less_often(**_: object) -> None:
+    """A batch makes thousands of short-lived objects and hardly any cycles; the default looks after every 700."""
+    gc.set_threshold(20_000)
 
 
 @signals.worker_shutting_down.connect

@@ -17,7 +17,7 @@ class ModelSettings:
     """How long one call may take, from waiting for a place under the caps to the last byte."""
     llm_reply_tokens: Count = 2048
     """The longest reply. A batch whose reply is cut off is split and tried again."""
-    llm_linger_seconds: DurationOrZero = 2
+    llm_linger_seconds: DurationOrZero = 1
     """How long the model pass waits to gather more of a user's turns into one call."""
     llm_batch_tokens: Count = 1500
     """How many tokens of a user's waiting turns go into one call."""
