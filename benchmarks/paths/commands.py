@@ -77,7 +77,8 @@ def run_command(arguments: list[str], environment: Mapping[str, str], folder: Pa
 
 
 def _play(rig: Rig, scene: Scene) -> Iterator[tuple[str, float]]:
-    folder, environment = rig.new_folder(), environment_for(scene.ours.system.settings)
+    checkout = {"PYTHONPATH": str(Path(__file__).parents[2])}  # where `doctor` finds the scene's step module
+    folder, environment = rig.new_folder(), {**environment_for(scene.ours.system.settings), **checkout}
     _write_files(scene, folder)
     for line, expected in (_SIMPLE | _HEAVIER).items():
         names = scene.names | _made_meanwhile(scene, line)
