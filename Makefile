@@ -16,8 +16,9 @@ demo: $(INSTALLED)
 up: $(INSTALLED)
 	$(BIN)/memory-workers up
 
+# Most tests spend their time waiting for real processes, so two run at once.
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks

@@ -60,7 +60,7 @@ def test_a_second_up_on_the_same_home_is_refused(up):
 
 
 def test_whatever_dies_is_started_again(up):
-    words = ["bin/postgres", "redis-server", "intake", "--queues=rules", "--schedule"]
+    words = ["bin/postgres", "redis-server", "intake", "--queues=rules", "\0beat\0"]
     killed = {word: up.pid_of(word) for word in words}
     for pid in killed.values():
         os.kill(pid, signal.SIGKILL)

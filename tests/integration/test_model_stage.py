@@ -75,10 +75,10 @@ def test_the_model_retracts_an_older_fact_and_cancels_a_misreading_without_histo
     def reply(messages):
         handles = {slot: handle for handle, slot in re.findall(r"^(F\d+) (\w+)", messages[1]["content"], re.MULTILINE)}
         ended = {"op": "retract", "fact": handles["other"], "quote": "We gave away the bees"}
-        return {"facts": [ended, {"op": "misread", "fact": handles["city"], "quote": "I live in Narnia"}]}
+        return {"facts": [ended, {"op": "misread", "fact": handles["city"], "quote": "I live in Stardew Valley"}]}
 
     model.reply = reply
-    say(memory, "We gave away the bees", "I live in Narnia")
+    say(memory, "We gave away the bees", "I live in Stardew Valley")
     assert memory.wait(30)
     assert [(fact.text, fact.state) for fact in memory.facts("u", history=True)] == [("User keeps bees", "superseded")]
 
