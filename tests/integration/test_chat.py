@@ -187,6 +187,7 @@ def test_a_wrong_setting_is_named_before_anything_is_sent(chat, overrides, named
 
 def test_calls_in_flight_are_capped_across_clients(model, chat):
     model.delay = 0.1
+    model.answer_only_after_overlap(2)
     with ThreadPoolExecutor(6) as pool:
         assert len(list(pool.map(ask, [chat(llm_calls_in_flight=2) for _ in range(6)]))) == 6
     assert model.most_in_flight == 2

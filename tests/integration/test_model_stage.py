@@ -148,6 +148,7 @@ def test_a_poison_turn_is_split_off_buried_alone_and_can_be_replayed(model, memo
 
 
 def test_no_prompt_holds_two_users_or_a_masked_value_and_the_cap_holds(model, memory):
+    model.answer_only_after_overlap(2)
     model.delay = 0.1
     tenants = [memory, memory.for_tenant(uuid.uuid4().hex)]
     for sentence in ("I like Quux{0}. My phone number is 07700 900482.", "I really like Quux{0} and Quux{0} likes me"):

@@ -17,6 +17,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.waiting import eventually
+
 ERRORS = {
     "outage": (500, "server_error"),
     "rate_limit": (429, "rate_limit_exceeded"),
@@ -75,6 +77,16 @@ class FakeModel(ThreadingHTTPServer):
 
     def saw(self, text, mode=None):
         return any(text in call.text and mode in (None, call.mode) for call in self.calls)
+
+    def answer_only_after_overlap(self, calls):
+        """Holds every reply until that many have been in flight at once, however slowly the callers start."""
+        reply = self.reply
+
+        def held(messages):
+            eventually(lambda: self.most_in_flight >= calls, 20)
+            return reply(messages)
+
+        self.reply = held
 
     def close(self):
         self.mode = "hang_up"  # for the connections that are still kept alive
