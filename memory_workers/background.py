@@ -1,23 +1,49 @@
 """Calls that may never return, run where their caller can walk away from them."""
 
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+_Errands = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
+
+_MOST_IDLE = 32
+
+# Each belongs to a thread that waits for its next call. A forked child has none of those threads.
+_idle: list[_Errands] = []
+os.register_at_fork(after_in_child=_idle.clear)
 
 
 def in_background(call: Callable[[], T]) -> Future[T]:
-    """Runs it on a thread of its own. Unlike a pool's thread, that does not keep the process from exiting."""
+    """Unlike a pool, this never queues a call behind a stuck one, and never keeps the process from exiting."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(call())
-        except Exception as error:  # noqa: BLE001 - whoever asks for the result gets it
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
+    try:
+        errands = _idle.pop()
+    except IndexError:
+        errands = SimpleQueue()
+        threading.Thread(target=_serve, args=(errands,), daemon=True).start()
+    errands.put((call, future))
     return future
+
+
+def _serve(errands: _Errands) -> None:
+    while _run_next(errands):
+        pass
+
+
+def _run_next(errands: _Errands) -> bool:
+    """Whether the thread stays. It is idle again before it answers, so that the caller's next call finds it."""
+    call, future = errands.get()
+    try:
+        answer = partial(future.set_result, call())
+    except Exception as error:  # noqa: BLE001 - whoever asks for the result gets it
+        answer = partial(future.set_exception, error)
+    if stays := len(_idle) < _MOST_IDLE:
+        _idle.append(errands)
+    answer()
+    return stays
