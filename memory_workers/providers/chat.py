@@ -8,19 +8,20 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import httpx2
 import msgspec
 
 from memory_workers.broker import Broker
 from memory_workers.errors import BadReply, Misconfigured
+from memory_workers.providers.apis import CHAT
 from memory_workers.providers.chat_caps import CallCaps
 from memory_workers.providers.chat_replies import Completion, read_completion
+from memory_workers.providers.endpoint import Endpoint
 from memory_workers.providers.failures import Unexplained
 from memory_workers.settings import PREFIX
 from memory_workers.settings.model import ModelSettings
 
 if TYPE_CHECKING:
-    from memory_workers.providers.chat_http import Endpoint
+    from memory_workers.providers.chat_sdk import Sdk
 
 _OPENAI = "https://api.openai.com/v1"
 _PROBE = ('Reply with this JSON object and nothing else: {"facts": []}', "Hello.")
@@ -32,9 +33,11 @@ class ChatModel:
     def __init__(self, settings: ModelSettings, redis: Broker) -> None:
         if not settings.llm_model:
             raise Misconfigured(f"No chat model is configured; set {PREFIX}LLM_MODEL.")
+        if not settings.llm_base_url and not settings.llm_api_key:
+            raise Misconfigured(f"Set {PREFIX}LLM_BASE_URL to the endpoint, or {PREFIX}LLM_API_KEY to use OpenAI.")
         self._settings = settings
-        self._base_url = _base_url(settings)
-        self._options = _options(settings, self._base_url)
+        self._endpoint = Endpoint(CHAT, settings.llm_base_url or _OPENAI, settings.llm_api_key)
+        self._options = _options(settings, self._endpoint.base_url)
         self._caps = CallCaps(settings, redis)
 
     def complete(self, instructions: str, data: str) -> Completion:
@@ -58,30 +61,15 @@ class ChatModel:
     def _call(self, instructions: str, data: str, deadline: float) -> Completion:
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": data}]
         with self._caps.place(deadline):
-            response = self._endpoint.post(self._options | {"messages": messages}, deadline - time.monotonic())
-        return read_completion(response)
+            reply = self._sdk.complete(self._options | {"messages": messages}, deadline - time.monotonic())
+        return read_completion(reply)
 
     @cached_property
-    def _endpoint(self) -> "Endpoint":
+    def _sdk(self) -> "Sdk":
         # The SDK takes a third of a second to import, which only a process that calls the model should pay.
-        from memory_workers.providers.chat_http import Endpoint
+        from memory_workers.providers.chat_sdk import Sdk
 
-        return Endpoint(self._base_url, self._settings.llm_api_key)
-
-
-def _base_url(settings: ModelSettings) -> str:
-    if not (settings.llm_api_key.isascii() and settings.llm_api_key.isprintable()):
-        raise Misconfigured(f"{PREFIX}LLM_API_KEY holds a character that no key has; paste it again.")
-    if not settings.llm_base_url and not settings.llm_api_key:
-        raise Misconfigured(f"Set {PREFIX}LLM_BASE_URL to the model's endpoint, or {PREFIX}LLM_API_KEY to use OpenAI.")
-    url = (settings.llm_base_url or _OPENAI).rstrip("/").removesuffix("/chat/completions")
-    try:
-        valid = httpx2.URL(url).scheme in ("http", "https") and httpx2.URL(url).host
-    except httpx2.InvalidURL:
-        valid = False
-    if not valid:
-        raise Misconfigured(f"{PREFIX}LLM_BASE_URL must look like https://host/v1.")
-    return url
+        return Sdk(self._endpoint)
 
 
 def _options(settings: ModelSettings, base_url: str) -> dict[str, object]:

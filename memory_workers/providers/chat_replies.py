@@ -5,11 +5,10 @@ import re
 from dataclasses import dataclass
 from typing import TypeVar
 
-import httpx2
 import msgspec
 
 from memory_workers.errors import BadReply, ProviderUnavailable
-from memory_workers.providers.failures import Unexplained, failure
+from memory_workers.providers.failures import Unexplained
 from memory_workers.settings import PREFIX
 
 Shape = TypeVar("Shape")
@@ -74,12 +73,10 @@ class _Body(msgspec.Struct):
     usage: _Usage | None = None
 
 
-def read_completion(response: httpx2.Response) -> Completion:
-    if not response.is_success:
-        raise failure(response, "chat")
+def read_completion(reply: str) -> Completion:
     try:
         # The standard parser, unlike msgspec's, takes the half emoji that models do write.
-        body = msgspec.convert(json.loads(response.text), _Body, strict=False)
+        body = msgspec.convert(json.loads(reply), _Body, strict=False)
         choice, usage = body.choices[0], body.usage or _Usage()
     except (ValueError, IndexError, RecursionError):
         raise Unexplained(f"The chat endpoint's reply is no chat completion; check {PREFIX}LLM_BASE_URL.") from None
