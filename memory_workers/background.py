@@ -31,6 +31,12 @@ def in_background(call: Callable[[], T]) -> Future[T]:
     return future
 
 
+def in_foreground(call: Callable[[], T]) -> Future[T]:
+    future: Future[T] = Future()
+    _answer(call, future)()
+    return future
+
+
 def _serve(errands: _Errands) -> None:
     while _run_next(errands):
         pass
@@ -38,12 +44,15 @@ def _serve(errands: _Errands) -> None:
 
 def _run_next(errands: _Errands) -> bool:
     """Whether the thread stays. It is idle again before it answers, so that the caller's next call finds it."""
-    call, future = errands.get()
-    try:
-        answer = partial(future.set_result, call())
-    except Exception as error:  # noqa: BLE001 - whoever asks for the result gets it
-        answer = partial(future.set_exception, error)
+    answer = _answer(*errands.get())
     if stays := len(_idle) < _MOST_IDLE:
         _idle.append(errands)
     answer()
     return stays
+
+
+def _answer(call: Callable[[], T], future: Future[T]) -> Callable[[], None]:
+    try:
+        return partial(future.set_result, call())
+    except Exception as error:  # noqa: BLE001 - whoever asks for the result gets it
+        return partial(future.set_exception, error)

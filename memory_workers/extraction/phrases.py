@@ -151,14 +151,14 @@ class Phrases:
         return self.regex_for(text).search(text, start)
 
     def regex_for(self, text: str) -> re.Pattern[str]:
-        return self._latin if text.isascii() else self._any
+        return self.for_ascii if text.isascii() else self.for_any_script
 
     @cached_property
-    def _latin(self) -> re.Pattern[str]:
+    def for_ascii(self) -> re.Pattern[str]:
         return re.compile(EDGE + _choice(self._phrases, True) + EDGE)
 
     @cached_property
-    def _any(self) -> re.Pattern[str]:
+    def for_any_script(self) -> re.Pattern[str]:
         return re.compile(EDGE + _choice(self._phrases, False) + EDGE)
 
 

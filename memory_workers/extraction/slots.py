@@ -146,11 +146,8 @@ class Slots(Mapping[str, Slot]):
     def named_by(self, text: str) -> tuple[str, ...]:
         """The slots that a phrase or question is about. A topic inside a longer one ("name" in "dog's name") yields."""
         folded = fold(text)
-        found = [
-            (match.span(), name)
-            for name, topics in self._topics.items()
-            if (match := topics.search(folded)) is not None
-        ]
+        topics = self._latin_topics if folded.isascii() else self._topics
+        found = [(match.span(), name) for name, topic in topics if (match := topic.search(folded))]
         return tuple(
             name
             for (start, end), name in found
@@ -179,8 +176,12 @@ class Slots(Mapping[str, Slot]):
         return TriggerIndex([pattern.outline for pattern in self.patterns])
 
     @cached_property
-    def _topics(self) -> dict[str, Phrases]:
-        return {name: Phrases(slot.topics) for name, slot in self._slots.items()}
+    def _topics(self) -> list[tuple[str, re.Pattern[str]]]:
+        return [(name, Phrases(slot.topics).for_any_script) for name, slot in self._slots.items()]
+
+    @cached_property
+    def _latin_topics(self) -> list[tuple[str, re.Pattern[str]]]:
+        return [(name, Phrases(slot.topics).for_ascii) for name, slot in self._slots.items()]
 
 
 @cache

@@ -25,21 +25,25 @@ class Masker:
 
     def mask(self, text: str, question: str = "") -> str:
         """`question` is the turn before, as typed: it says what a bare answer is, and its values may be echoed here."""
-        from memory_workers.masking.cues import asked_for
-
-        earlier = Passage.of(question[-_QUESTION_REACH:])
-        asked = asked_for(earlier.text)
-        known = _values(earlier, self._find(earlier)) if question else {}
+        asked, known = self._read_question(question) if question else ("", {})
         # A label changes what stands next to what, so the result is read again until it holds nothing more.
         for _ in range(_MOST_PASSES):
             passage = Passage.of(text, asked)
             spans = self._find(passage)
+            if not spans and not known:
+                break
             spans += _echoes(passage, known | _values(passage, spans))
             spans = [span for found in spans if (span := passage.outside_labels(found))]
             if not spans:
                 break
             text = _labelled(text, passage, spans)
         return text
+
+    def _read_question(self, question: str) -> tuple[str, dict[str, Category]]:
+        from memory_workers.masking.cues import asked_for
+
+        earlier = Passage.of(question[-_QUESTION_REACH:])
+        return asked_for(earlier.text), _values(earlier, self._find(earlier))
 
     def _find(self, passage: Passage) -> list[Span]:
         finders = _finders(with_names="name" in self._categories)

@@ -19,8 +19,11 @@ class Embedder(Protocol):
     def prepare(self) -> None:
         """Does the one-time work (download, load), so that a caller can keep it outside a deadline."""
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        """One unit row per text. Raises ProviderUnavailable for an outage, and BadReply when a text is to blame."""
+    def embed(self, texts: Sequence[str], deadline: float | None = None) -> Vectors:
+        """One unit row per text. Raises ProviderUnavailable for an outage, and BadReply when a text is to blame.
+
+        It waits for no endpoint or download past `deadline`, a time on the monotonic clock.
+        """
 
 
 def load_embedder(settings: Settings) -> Embedder:

@@ -2,12 +2,14 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from memory_workers.background import in_background
 from memory_workers.errors import Misconfigured, ProviderUnavailable
 from memory_workers.providers.embeddings import Vectors
 from memory_workers.providers.word_pieces import PIECES_FILE, WordPieces
@@ -31,17 +33,25 @@ class LocalEmbedder:
             raise Misconfigured(f"Set {PREFIX}EMBEDDING_BASE_URL to the endpoint that serves {PREFIX}EMBEDDING_MODEL.")
         self._folder = settings.cache_path / "models" / "multilingual-minilm-int8"
         self._threads = settings.embedding_threads
+        self._loaded_by: int | None = None
 
     def prepare(self) -> None:
         self._model()
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        return self._model().embed(texts)
+    def embed(self, texts: Sequence[str], deadline: float | None = None) -> Vectors:
+        if deadline is None or self._loaded_by == os.getpid():
+            return self._model().embed(texts)
+        try:
+            return in_background(self._model).result(deadline - time.monotonic()).embed(texts)
+        except TimeoutError:
+            raise ProviderUnavailable("The embedding model is still loading.") from None
 
     def _model(self) -> "_Model":
         with _loading:
             # The runtime's threads do not survive a fork, so a child loads a model of its own.
-            return _load(self._folder, self._threads, os.getpid())
+            model = _load(self._folder, self._threads, os.getpid())
+        self._loaded_by = os.getpid()
+        return model
 
 
 class _Model:

@@ -4,6 +4,7 @@ It goes without the SDK: every search waits for this call, and the SDK costs mor
 """
 
 import math
+import time
 from base64 import b64decode
 from collections.abc import Sequence
 from contextlib import suppress
@@ -45,9 +46,12 @@ class RemoteEmbedder:
     def prepare(self) -> None:
         """There is nothing to load."""
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str], deadline: float | None = None) -> Vectors:
         inputs, step = [self._fit(text) for text in texts], self._settings.embedding_batch_size
-        batches = [self._embed_batch(inputs[start : start + step]) for start in range(0, len(inputs), step)]
+        batches = [
+            self._embed_batch(inputs[start : start + step], deadline or math.inf)
+            for start in range(0, len(inputs), step)
+        ]
         return np.concatenate(batches) if batches else np.empty((0, self._size), np.float32)
 
     def _fit(self, text: str) -> str:
@@ -55,28 +59,29 @@ class RemoteEmbedder:
         fitted = text if len(text.encode()) <= limit else truncate_tokens(text, limit)
         return fitted if fitted.strip() else "."  # endpoints refuse an empty input
 
-    def _embed_batch(self, inputs: list[str]) -> Vectors:
+    def _embed_batch(self, inputs: list[str], deadline: float) -> Vectors:
         with suppress(Unexplained):
-            return self._call(inputs)
+            return self._call(inputs, deadline)
         # A wrong setting and a poisonous text both give a bare 400 or 500. A harmless call tells them apart.
         try:
-            self._call(["Hello."])
+            self._call(["Hello."], deadline)
         except Unexplained:
             # Some servers refuse base64, or answer it with no vectors, and serve lists of numbers well.
             if self._options.pop("encoding_format", None) is None:
                 raise
-            return self._embed_batch(inputs)
+            return self._embed_batch(inputs, deadline)
         try:
-            return self._call(inputs)
+            return self._call(inputs, deadline)
         except Unexplained:
             raise BadReply(
                 "The embedding endpoint failed twice on these texts, though it serves others. "
                 f"If that recurs, lower {PREFIX}EMBEDDING_BATCH_SIZE or {PREFIX}EMBEDDING_INPUT_TOKENS."
             ) from None
 
-    def _call(self, inputs: list[str]) -> Vectors:
+    def _call(self, inputs: list[str], deadline: float) -> Vectors:
         request = msgspec.json.encode(self._options | {"input": inputs})
-        vectors = _vectors(self._endpoint.post(request, self._settings.embedding_timeout_seconds), len(inputs))
+        seconds = min(self._settings.embedding_timeout_seconds, deadline - time.monotonic())
+        vectors = _vectors(self._endpoint.post(request, seconds), len(inputs))
         self._size = self._size or vectors.shape[1]
         if vectors.shape[1] != self._size:
             raise ProviderUnavailable(

@@ -8,6 +8,7 @@ import math
 import ssl
 from contextlib import suppress
 from urllib.parse import urlsplit
+from urllib.request import getproxies_environment
 
 import pycurl
 
@@ -48,7 +49,7 @@ class Endpoint:
                 raise failure(self._api, status, bytes(received), curl.getinfo(pycurl.RETRY_AFTER) or None)
             return bytes(received)
         except pycurl.error as error:
-            raise self._unanswered(error.args[0]) from None
+            raise self._unanswered(int(error.args[0])) from None
         finally:
             received.clear()  # the idle handle still refers to it
             self._idle.append(curl)
@@ -63,9 +64,11 @@ class Endpoint:
         curl.setopt(pycurl.USERAGENT, "memory-workers")
         curl.setopt(pycurl.ACCEPT_ENCODING, "")
         curl.setopt(pycurl.NOSIGNAL, True)
-        for option, path in ((pycurl.CAINFO, trusted.cafile), (pycurl.CAPATH, trusted.capath)):
-            if path:
-                curl.setopt(option, path)
+        # libcurl reads NO_PROXY and the like itself, but neither HTTP_PROXY in capitals nor SSL_CERT_FILE.
+        proxy = getproxies_environment().get(urlsplit(self.base_url).scheme)
+        for option, value in ((pycurl.PROXY, proxy), (pycurl.CAINFO, trusted.cafile), (pycurl.CAPATH, trusted.capath)):
+            if value:
+                curl.setopt(option, value)
         return curl
 
     def _unanswered(self, code: int) -> ProviderUnavailable:

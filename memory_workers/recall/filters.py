@@ -24,7 +24,7 @@ class Filters:
             raise InvalidInput(f"`kind` must be one of {', '.join(KINDS)}.")
 
     def admit(self, index: UserIndex, row: int) -> bool:
-        entry, at = index.entries[row], index.times[row]
+        entry, at = index.entries[row], index.time_of(row)
         kinds, slot = ((entry.kind,), None) if isinstance(entry, Said) else (("fact", entry.kind), entry.slot)
         turns = [row] if isinstance(entry, Said) else index.rows_of(entry.sources)
         return (

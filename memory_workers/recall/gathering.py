@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from memory_workers.backend import Backend
+from memory_workers.recall.comparison import Comparison
 from memory_workers.recall.keywords import Scores
 from memory_workers.recall.queries import Query, prepare_query
 from memory_workers.recall.query_vectors import QueryVector, QueryVectors
@@ -56,24 +57,21 @@ class Gatherer:
         query = prepare_query(typed, early.turns if early else [], self._backend.masker)
         small_talk = is_small_talk(query.text)
         deadline = time.monotonic() + seconds
-        vector = None if small_talk else self._embed(query.passage, seconds, degraded)
+        vector = None if small_talk else self._embed(query.passage, seconds, degraded, for_search)
+        comparison = vector and Comparison(self._snapshots, self._vectors, user, vector, deadline)
+        if comparison and stored.asked:
+            comparison.begin()
         snapshot = stored.result() if for_search else stored.result_or_note(degraded)
-        similarity = self._compare(snapshot, vector, deadline, degraded) if snapshot and vector else None
+        similarity = comparison.result(snapshot, degraded) if comparison and snapshot else None
         session = live.result_or_note(degraded) if live else None
         return Gathered(query, small_talk, snapshot, similarity, session or SessionMemory(), degraded)
 
-    def _embed(self, passage: str, seconds: float, degraded: set[str]) -> QueryVector | None:
+    def _embed(self, passage: str, seconds: float, degraded: set[str], for_search: bool) -> QueryVector | None:
+        """A context's deadline may be too short for opening a connection, so its call must be able to run on."""
         if vector := self._query_vectors.cached(passage):
             return vector
-        return self._vectors.ask(partial(self._query_vectors.embed, passage), seconds).result_or_note(degraded)
-
-    def _compare(self, snapshot: Snapshot, query: QueryVector, deadline: float, degraded: set[str]) -> Scores | None:
-        if snapshot.vectors is None:
-            compare = partial(self._snapshots.cosines_in_postgres, snapshot, query.vector)
-            cosines = self._vectors.ask(compare, deadline - time.monotonic()).result_or_note(degraded)
-        else:
-            cosines = snapshot.cosines(query.vector)
-        return None if cosines is None else query.rescale(cosines)
+        embed = partial(self._query_vectors.embed, passage, time.monotonic() + seconds if for_search else None)
+        return self._vectors.ask(embed, seconds, here=for_search).result_or_note(degraded)
 
     def warm_up(self) -> None:
         """What a process does once stays outside the deadlines: imports, the model, a first connection."""

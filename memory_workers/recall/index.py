@@ -1,78 +1,88 @@
 """One user's memories as rows: first the turns, session by session, then the facts."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, tzinfo
-from functools import cached_property
+from datetime import UTC, date, datetime, timedelta, timezone
+from functools import cache, cached_property
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_workers.recall.folding import fold_each
 from memory_workers.recall.keywords import KeywordIndex
+from memory_workers.recall.surplus import Surplus, surplus_of
 from memory_workers.results import Fact
-from memory_workers.text import fold
 
 _SAME_VOICE = 0.4
+_FIRST_UNIX_DAY = date(1970, 1, 1).toordinal()
 
 
 class Said(msgspec.Struct, gc=False):
-    """A stored turn or reported episode."""
+    """A stored turn or reported episode. Few are ever shown, so only those get a datetime."""
 
+    folded: str
     id: int
     event_id: str
     kind: str
     session_id: str
     role: str
     speaker: str | None
+    seconds: float
+    """Unix time."""
+    utc_offset: int
     text: str
-    at: datetime
-    """With the UTC offset that it was said in."""
-    folded: str = ""
 
-    def __post_init__(self) -> None:
-        self.folded = fold(self.text)
-
-
-def _column(values: Iterable[object], kind: type) -> NDArray[Any]:
-    return np.array(list(values), kind)
+    @property
+    def at(self) -> datetime:
+        return datetime.fromtimestamp(self.seconds, _zone(self.utc_offset))
 
 
 class UserIndex:
-    """Never changed once built, so threads share it freely. `facts` holds the active and the superseded ones."""
+    """What it says never changes, so threads share it freely. `facts` holds the active and the superseded ones."""
 
     def __init__(self, turns: Iterable[Said], facts: Sequence[Fact]) -> None:
-        self.turns = sorted(turns, key=lambda turn: (turn.session_id, turn.at, turn.id))
+        self.turns = sorted(turns, key=attrgetter("session_id", "seconds", "id"))
         self.facts = facts
         self.entries: list[Said | Fact] = [*self.turns, *facts]
-        self.folded = [turn.folded for turn in self.turns] + [fold(fact.text) for fact in facts]
+        self.folded = [turn.folded for turn in self.turns] + fold_each([fact.text for fact in facts])
         self.keywords = KeywordIndex(self.folded)
-        self.times = [turn.at for turn in self.turns] + [fact.last_mentioned_at for fact in facts]
-        self.seconds = _column(map(datetime.timestamp, self.times), float)
+        mentioned = [fact.last_mentioned_at.timestamp() for fact in facts]
+        self.seconds = _column([turn.seconds for turn in self.turns] + mentioned, float)
         self.voices = [turn.speaker or turn.role for turn in self.turns] + [fact.subject for fact in facts]
         self.speakers = {turn.speaker for turn in self.turns if turn.speaker}
-        self.asks = _column(["?" in text for text in self.folded], bool)
 
         voices, sessions = _numbered(self.voices), _numbered([turn.session_id for turn in self.turns])
-        self.sessions = np.concatenate([sessions, np.arange(len(sessions), len(self.entries))])
-        """A number for each row's session; a fact is a session of its own."""
+        first_fact = sessions[-1] + 1 if self.turns else 0
+        self.sessions = np.concatenate([sessions, np.arange(first_fact, first_fact + len(facts))])
+        """A rising number for each row's session; a fact is a session of its own."""
+        self.session_starts = np.flatnonzero(np.diff(self.sessions, prepend=-1))
         spoken = _column([turn.kind == "turn" for turn in self.turns] + [False] * len(facts), bool)
         follows = (self.sessions[1:] == self.sessions[:-1]) & spoken[1:] & spoken[:-1]
         self.links = follows * np.where(voices[1:] == voices[:-1], _SAME_VOICE, 1).astype(np.float32)
         """How closely each row but the first continues the one before it: fully, if it answers another voice."""
+        self.answers = (self.links == 1) & _column(["?" in text for text in self.folded[:-1]], bool)
+        """Whether each row but the first answers a question."""
+        self._surpluses: dict[int, Surplus] = {}
 
     def __len__(self) -> int:
         return len(self.entries)
 
+    def time_of(self, row: int) -> datetime:
+        entry = self.entries[row]
+        return entry.at if isinstance(entry, Said) else entry.last_mentioned_at
+
     @cached_property
-    def zone(self) -> tzinfo | None:
+    def zone(self) -> timezone:
         """The UTC offset of the latest turn, which decides when the user's "yesterday" was."""
-        return self.times[self.seconds[: len(self.turns)].argmax()].tzinfo if self.turns else UTC
+        return _zone(self.turns[self.seconds[: len(self.turns)].argmax()].utc_offset) if self.turns else UTC
 
     @cached_property
     def days(self) -> NDArray[np.intp]:
         """The speaker's calendar day of each row, as an ordinal."""
-        return _column(map(datetime.toordinal, self.times), np.intp)
+        offsets = [turn.utc_offset for turn in self.turns] + [0] * len(self.facts)
+        return np.array((self.seconds + offsets) // 86400 + _FIRST_UNIX_DAY, np.intp)
 
     @cached_property
     def facts_from(self) -> dict[str, list[int]]:
@@ -82,6 +92,12 @@ class UserIndex:
             for source in fact.sources:
                 rows.setdefault(source, []).append(row)
         return rows
+
+    def surplus(self, row: int, facts: list[int]) -> Surplus:
+        """Of the turn in this row, over the facts that it states."""
+        if row not in self._surpluses:
+            self._surpluses[row] = surplus_of(self.turns[row].text, " ".join(self.folded[fact] for fact in facts))
+        return self._surpluses[row]
 
     def fact_rows(self) -> Iterable[tuple[int, Fact]]:
         return enumerate(self.facts, len(self.turns))
@@ -103,6 +119,15 @@ class UserIndex:
         return {turn.event_id: row for row, turn in enumerate(self.turns)}
 
 
+def _column(values: Sequence[object], kind: type) -> NDArray[Any]:
+    return np.fromiter(values, kind, len(values))
+
+
 def _numbered(names: list[str]) -> NDArray[np.intp]:
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
-    return _column(map(numbers.__getitem__, names), np.intp)
+    return np.fromiter(map(numbers.__getitem__, names), np.intp, len(names))
+
+
+@cache
+def _zone(seconds: int) -> timezone:
+    return timezone(timedelta(seconds=seconds))

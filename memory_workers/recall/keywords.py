@@ -5,13 +5,15 @@ a later one, and Chinese needs no segmenter.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from math import log
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_workers.recall.folding import code_points
 from memory_workers.recall.terms import LETTER, beginnings, stem
 from memory_workers.text import HAN
 
@@ -30,55 +32,70 @@ _INSIDE_WORD = re.compile(f"(?<={LETTER}){LETTER}")
 class KeywordIndex:
     def __init__(self, folded: Sequence[str]) -> None:
         self._text = "\n".join(folded)
+        self._codes = None if self._text.isascii() else code_points(self._text)
         lengths = np.fromiter(map(len, folded), np.intp, len(folded)) + 1
-        self._ends = np.cumsum(lengths)
+        self._ends = lengths.cumsum()
         relative = lengths * len(lengths) / (len(self._text) + 1)
-        self._damping = _SATURATION * (1 - _LENGTH_BIAS + _LENGTH_BIAS * relative)
-        self._postings: dict[str, tuple[Rows, Scores]] = {}
+        self._damping = (_SATURATION * (1 - _LENGTH_BIAS + _LENGTH_BIAS * relative)).astype(np.float32)
+        self._postings: dict[str, Rows] = {}
+
+    @property
+    def size(self) -> int:
+        """In bytes: the texts as said, folded and joined, and their code points."""
+        return 3 * sys.getsizeof(self._text) + (0 if self._codes is None else self._codes.nbytes)
 
     def match(self, terms: Mapping[str, float]) -> Scores:
         """BM25, with a row for each term that occurs and a column for each text.
 
         It is scaled so that an ordinary text that holds every term once sums to 1, which makes queries comparable.
         """
-        postings = [(weight, *self._posting(term)) for term, weight in terms.items()]
-        worths = [weight * self._rarity(len(rows)) for weight, rows, _ in postings]
-        full = sum(worths)
-        found = [
-            (worth / full, *posting[1:]) for worth, posting in zip(worths, postings, strict=True) if len(posting[1])
-        ]
-        scores = np.zeros((len(found), len(self._ends)), np.float32)
-        for line, (share, rows, strengths) in zip(scores, found, strict=True):
-            line[rows] = share * strengths
+        texts, full, worths, lines = len(self._ends), 0.0, [], []
+        for term, weight in terms.items():
+            line = np.bincount(self._posting(term), minlength=texts)
+            holders = int(np.count_nonzero(line))
+            worth = weight * log((texts + _UNSEEN_TEXTS) / (max(holders, 1) + 0.5))
+            full += worth
+            if holders:
+                worths.append(worth)
+                lines.append(line)
+        counts = np.array(lines, np.float32).reshape(len(lines), texts)
+        shares = np.array([(_SATURATION + 1) * worth / full for worth in worths], np.float32)
+        scores: Scores = shares[:, None] * counts / (counts + self._damping)
         return scores
-
-    def _rarity(self, holders: int) -> float:
-        return log((len(self._ends) + _UNSEEN_TEXTS) / (max(holders, 1) + 0.5))
 
     def holding(self, phrase: str) -> Rows:
         """The texts that hold the phrase as whole words."""
         places = [place for place in self._find(phrase) if self._stands_alone(place, len(phrase))]
         return np.unique(self._ends.searchsorted(places, side="right"))
 
-    def _posting(self, term: str) -> tuple[Rows, Scores]:
-        if (posting := self._postings.get(term)) is None:
-            counts = np.bincount(self._ends.searchsorted(self._places(term), side="right"))
-            rows = counts.nonzero()[0]
-            posting = rows, counts[rows] * (_SATURATION + 1) / (counts[rows] + self._damping[rows])
+    def _posting(self, term: str) -> Rows:
+        """The row of each occurrence."""
+        if (rows := self._postings.get(term)) is None:
+            rows = self._ends.searchsorted(self._places(term), side="right")
             if len(self._postings) < _KEPT_TERMS:
-                self._postings[term] = posting
-        return posting
+                self._postings[term] = rows
+        return rows
 
-    def _places(self, term: str) -> list[int]:
+    def _places(self, term: str) -> list[int] | Rows:
         if _CHINESE.match(term):
-            return list(self._find(term))
-        candidates = (_WORD.match(self._text, place) for start in beginnings(term) for place in self._find(start))
+            return self._places_of_characters(term)
+        candidates = [_WORD.match(self._text, place) for start in beginnings(term) for place in self._find(start)]
         return [word.start() for word in candidates if word and stem(word[0]) == term]
 
-    def _find(self, part: str) -> Iterator[int]:
-        place = -1
-        while part and (place := self._text.find(part, place + 1)) >= 0:
-            yield place
+    def _places_of_characters(self, term: str) -> Rows | list[int]:
+        """A common character occurs too often to be found place by place."""
+        if self._codes is None:
+            return []
+        places: Rows = (self._codes[: 1 - len(term) or None] == ord(term[0])).nonzero()[0]
+        for offset, character in enumerate(term[1:], 1):
+            places = places[self._codes[offset:][places] == ord(character)]
+        return places
+
+    def _find(self, part: str) -> list[int]:
+        places, place, find = [], -1, self._text.find
+        while part and (place := find(part, place + 1)) >= 0:
+            places.append(place)
+        return places
 
     def _stands_alone(self, start: int, length: int) -> bool:
         return not (_INSIDE_WORD.match(self._text, start) or _INSIDE_WORD.match(self._text, start + length))

@@ -34,7 +34,7 @@ def _stating(index: UserIndex, old: Fact) -> Iterator[tuple[int, bool]]:
     sources = set(index.rows_of(old.sources))
     # "I moved from Leeds to York" and "Noted: York, not Leeds" hold the old value, yet are up to date.
     stating_current = index.rows_of(source for fact in current for source in fact.sources)
-    up_to_date = {row for row in stating_current if old.valid_to and index.times[row] >= old.valid_to}
+    up_to_date = {row for row in stating_current if old.valid_to and index.time_of(row) >= old.valid_to}
     yield from ((row, True) for row in sources - up_to_date)
     if any(fold(fact.value) == value for fact in current):
         return

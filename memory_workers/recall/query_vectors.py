@@ -41,8 +41,8 @@ class QueryVectors:
     def cached(self, query: str) -> QueryVector | None:
         return self._cache.get(_key(query))
 
-    def embed(self, query: str) -> QueryVector:
-        vectors = self._backend.embedder.embed([query, *(_UNRELATED if self._baseline is None else ())])
+    def embed(self, query: str, deadline: float | None = None) -> QueryVector:
+        vectors = self._backend.embedder.embed([query, *(_UNRELATED if self._baseline is None else ())], deadline)
         if self._baseline is None:
             cosines = vectors[1:] @ vectors[1:].T
             self._baseline = float(cosines[np.triu_indices(len(cosines), 1)].mean().clip(0, 0.9))

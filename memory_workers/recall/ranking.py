@@ -1,6 +1,5 @@
 """From scores to an ordered list in which nothing is outdated unawares and nothing is said twice."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -17,19 +16,14 @@ from memory_workers.recall.keywords import Scores
 from memory_workers.recall.outdated import Outdated
 from memory_workers.recall.routing import Route
 from memory_workers.recall.scoring import Candidate, match, weigh
-from memory_workers.recall.terms import weighted_terms
 from memory_workers.results import Fact, Omission
 from memory_workers.settings.recall import RecallSettings
-from memory_workers.text import fold
 
 BELOW_FLOOR = "below the relevance floor"
 OUTDATED = "states a superseded value"
 
 _NEAR_MISS = 0.4
 """The part of the floor that a row must reach to be weighed at all."""
-_SAYS_MORE = 2.5
-"""A turn with this many terms beyond its facts is worth reading for itself."""
-_NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\d+")
 _SOUGHT = 0.2
 """The keyword signal at which a query is after something else that an outdated turn says."""
 
@@ -58,11 +52,11 @@ class Ranking:
         if not len(self.index):
             return
         matches = match(self.index, self.route, similarity, self.session_id)
-        near = np.flatnonzero(matches.total - matches.borrowed >= _NEAR_MISS * self.settings.relevance_floor)
-        best = near[np.argsort(-matches.total[near], kind="stable")].tolist()
+        near = np.flatnonzero(matches.relevance >= _NEAR_MISS * self.settings.relevance_floor)
+        best = near[(-matches.total[near]).argsort(kind="stable")].tolist()
         rows = list(islice(filter(self._admitted, best), depth))
         self._heirs = {row: heirs for row in rows if (heirs := list(filter(self._admitted, self._stand_ins(row))))}
-        standing = self._standing_rows()
+        standing = self._standing_rows() if self.always else set()
         rows += sorted(standing.union(*self._heirs.values()).difference(rows))
         candidates = {each.row: each for each in weigh(self.index, self.route, matches, rows, self.now, self.settings)}
         for row in sorted(self._heirs):  # turns come before facts, so a score can pass on through an old fact
@@ -100,33 +94,30 @@ class Ranking:
         entry = self.index.entries[row]
         if isinstance(entry, Said):
             rows = self.index.facts_from.get(entry.event_id, [])
-            return [] if not rows or self._says_more(entry, rows) else rows
+            return [] if not rows or self._says_more(row, rows) else rows
         if entry.superseded_by is None or self.route.history:
             return []
         current = self.index.current(entry)
         return [row for row, fact in current if fact.id == entry.superseded_by] or [row for row, _ in current]
 
-    def _says_more(self, turn: Said, facts: list[int]) -> bool:
-        stated = " ".join(self.index.folded[row] for row in facts)
-        if len(turn.text) > 3 * len(stated) + 200:
-            return True
-        known = weighted_terms(stated)
-        beyond = {term: weight for term, weight in weighted_terms(turn.folded).items() if term not in known}
-        names = (fold(name) for name in _NAME_OR_NUMBER.findall(turn.text))
-        sought = sum(self.route.terms.get(term, 0) for term in beyond) >= 1
-        return sought or sum(beyond.values()) >= _SAYS_MORE or any(name not in stated for name in names)
+    def _says_more(self, row: int, facts: list[int]) -> bool:
+        surplus = self.index.surplus(row, facts)
+        return surplus.weighty or sum(self.route.terms.get(term, 0) for term in surplus.terms) >= 1
 
     def _distinct(self, ordered: list[Candidate], standing: set[int]) -> Iterator[Item | Omission]:
         """A fact and a turn that says more share a place: the turn alone if it is better, else the fact quotes it."""
-        objections = {each.row: None if each.row in standing else self._objection(each) for each in ordered}
+        weighed = {each.row: each for each in ordered}
         wordings: set[tuple[str, str]] = set()
         placed: set[int] = set()
         quoted: set[int] = set()
         for candidate in ordered:
             row = candidate.row
             wording = self.index.voices[row], self.index.folded[row]
-            sources = [turn for turn in self._source_rows(row) if not objections.get(turn, BELOW_FLOOR)]
-            if reason := objections[row] or _repetition(row in quoted, wording in wordings, placed & {*sources}):
+            sources = [
+                turn for turn in self._source_rows(row) if turn in weighed and not self._objection(weighed[turn])
+            ]
+            objection = None if row in standing else self._objection(candidate)
+            if reason := objection or _repetition(row in quoted, wording in wordings, placed & {*sources}):
                 yield Omission(hit=self._item(candidate).hit, reason=reason)
                 continue
             quote = next((turn for turn in reversed(sources) if turn not in quoted and turn not in self.outdated), None)
@@ -173,7 +164,7 @@ def _bequeath(candidate: Candidate, heirs: list[Candidate]) -> None:
     best = max(heirs, key=lambda heir: heir.score)
     best.relevance = max(best.relevance, candidate.relevance)
     if candidate.score > best.score:
-        best.signals["inherited"] = best.signals.get("inherited", 0) + candidate.score - best.score
+        best.own["inherited"] = best.own.get("inherited", 0) + candidate.score - best.score
         best.score = candidate.score
 
 

@@ -57,12 +57,12 @@ class Recaller:
         session_id: str | None = None,
     ) -> list[Hit]:
         _check_arguments(session_id, "limit", limit, MOST_HITS)
-        filters = Filters(kind=kind, slot=slot, since=since, until=until, session_id=session_id)
+        narrowed = (kind, slot, since, until, session_id) != (None,) * 5
+        filters = Filters(kind=kind, slot=slot, since=since, until=until, session_id=session_id) if narrowed else None
         gathered = self._gatherer.gather(user, bounded(query), None, for_search=True)
         if gathered.small_talk:
             return []
-        ranking = replace(self._ranking(gathered, session_id), filters=None if filters == Filters() else filters)
-        ranked = ranking.run(gathered.similarity, 2 * limit + _SPARE_ROWS)
+        ranked = self._ranking(gathered, session_id, filters).run(gathered.similarity, 2 * limit + _SPARE_ROWS)
         return list(islice((item.hit for item in ranked if isinstance(item, Item)), limit))
 
     def context(
@@ -124,7 +124,7 @@ class Recaller:
         )
         return offer, [omission for omission in recalled + window if isinstance(omission, Omission)]
 
-    def _ranking(self, gathered: Gathered, session_id: str | None) -> Ranking:
+    def _ranking(self, gathered: Gathered, session_id: str | None, filters: Filters | None = None) -> Ranking:
         query, snapshot, now = gathered.query, gathered.snapshot, datetime.now(UTC)
         index = snapshot.index if snapshot else UserIndex([], [])
         asked = route(
@@ -142,6 +142,7 @@ class Recaller:
             now=now,
             single=self._single,
             session_id=session_id,
+            filters=filters,
         )
 
 

@@ -6,6 +6,7 @@ other half, and rounded; docs/recall.md has the figures.
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache, reduce
 from math import log
 
 import numpy as np
@@ -32,6 +33,7 @@ _ON_TOPIC = 0.22
 """Below this relevance, stating a preference helps less and less to pass the floor."""
 _TOLD_WITHIN_DAYS = 4
 """People tell of an event on the day or soon after."""
+_NOTHING = np.zeros(1, np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +42,8 @@ class Matches:
 
     signals: dict[str, Scores]
     total: Scores
-    borrowed: Scores
-    """What a row owes to its surroundings alone. It orders rows, but lifts none over the floor."""
+    relevance: Scores
+    """Without what a row owes to its surroundings alone, which orders rows, but lifts none over the floor."""
 
 
 @dataclass(slots=True)
@@ -50,7 +52,13 @@ class Candidate:
     score: float
     relevance: float
     """The part of the score that is held against the floor."""
-    signals: dict[str, float]
+    own: dict[str, float]
+    """The signals that only a shortlisted row gets."""
+    matches: Matches
+
+    @property
+    def signals(self) -> dict[str, float]:
+        return {name: scores.item(self.row) for name, scores in self.matches.signals.items()} | self.own
 
 
 def match(index: UserIndex, route: Route, similarity: Scores | None, session_id: str | None = None) -> Matches:
@@ -59,14 +67,15 @@ def match(index: UserIndex, route: Route, similarity: Scores | None, session_id:
     words = by_term.sum(axis=0)
     meaning = _MEANING_WITHOUT_VECTOR * words
     if similarity is not None:
-        meaning = np.where(np.isnan(similarity), meaning, similarity)
+        np.copyto(meaning, similarity, where=~np.isnan(similarity))
     nearby = _NEARBY_WORDS * (_spread(_spread(by_term, index.links), index.links).sum(axis=0) - words)
     asked = _from_question(index, words)
+    above_average = np.maximum(meaning - meaning.sum() / len(index), 0)
     signals = {
         "meaning": meaning,
         "words": _WORDS * words,
         "nearby": nearby,
-        "answer": _ANSWERS_WORDS * asked + _ANSWERS_MEANING * _from_question(index, meaning - meaning.mean()).clip(0),
+        "answer": _ANSWERS_WORDS * asked + _ANSWERS_MEANING * _from_question(index, above_average),
         "session": _SESSION_WORDS * _best_in_session(index, words),
     }
     if route.speakers or route.asks_assistant:
@@ -74,7 +83,7 @@ def match(index: UserIndex, route: Route, similarity: Scores | None, session_id:
         signals["speaker"] = _SPEAKER * np.array([voice in wanted for voice in index.voices])
     if route.slots:
         signals["slot"] = _SLOT * np.array([False] * len(index.turns) + [_fills(fact, route) for fact in index.facts])
-    borrowed = signals["session"] + (nearby - words - asked).clip(0)
+    borrowed = signals["session"] + np.maximum(nearby - words - asked, 0)
     if route.period and route.recollects:
         signals["time"] = _TIME * _closeness(index.days, route.period)
     elif route.period:  # "a table for 10 March" may not be about the past at all
@@ -82,40 +91,43 @@ def match(index: UserIndex, route: Route, similarity: Scores | None, session_id:
         borrowed = borrowed + signals["time"]
     elif route.last_time:
         signals["time"] = _TIME / 2 * _previous_session(index, session_id)
-    return Matches(signals, np.add.reduce(list(signals.values())), borrowed)
+    total = reduce(np.add, signals.values())
+    return Matches(signals, total, total - borrowed)
 
 
 def weigh(
     index: UserIndex, route: Route, matches: Matches, rows: list[int], now: datetime, settings: RecallSettings
 ) -> list[Candidate]:
     """Adds the signals that need a look at the text, which is why only a shortlist gets them."""
-    columns = np.array([matches.total - matches.borrowed, *matches.signals.values()])[:, rows].T.tolist()
-    ages = ((now.timestamp() - index.seconds[rows]) / 86400).clip(0)
-    freshness = (settings.freshness_weight * 0.5 ** (ages / settings.freshness_half_life_days)).tolist()
+    chosen = np.array(rows, np.intp)
+    ages = np.maximum(now.timestamp() - index.seconds[chosen], 0) / 86400
+    freshness = settings.freshness_weight * np.exp2(ages / -settings.freshness_half_life_days)
+    columns = (column.tolist() for column in (matches.total[chosen], matches.relevance[chosen], freshness))
     candidates = []
-    for row, (relevance, *values), fresh in zip(rows, columns, freshness, strict=True):
-        signals = dict(zip(matches.signals, values, strict=True), freshness=fresh)
+    for row, total, relevance, fresh in zip(rows, *columns, strict=True):
         entry, text = index.entries[row], index.folded[row]
+        own = {"freshness": fresh}
         if route.asks_when and cues.TELLS_WHEN.search(text):
-            signals["dated"] = _TELLS_WHEN
+            own["dated"] = _TELLS_WHEN
         if index.voices[row] == "assistant":
-            signals.setdefault("speaker", _ASSISTANT)
+            if "speaker" not in matches.signals:
+                own["speaker"] = _ASSISTANT
         elif route.requests and cues.TELLS_LIMIT.search(text):
-            signals["preference"] = _TELLS_LIMIT
+            own["preference"] = _TELLS_LIMIT
             relevance += _TELLS_LIMIT * min(max(relevance, 0) / _ON_TOPIC, 1) ** 2
         if isinstance(entry, Said):
-            signals["substance"] = _substance(text)
+            own["substance"] = _substance(len(text.encode())) + _ONLY_ASKS * text.endswith("?")
         else:
-            signals["importance"] = settings.importance_weight * entry.importance
-            signals["confidence"] = settings.confidence_weight * entry.confidence
-        candidates.append(Candidate(row, sum(signals.values()), relevance, signals))
+            own["importance"] = settings.importance_weight * entry.importance
+            own["confidence"] = settings.confidence_weight * entry.confidence
+        candidates.append(Candidate(row, sum(own.values(), total), relevance, own, matches))
     return candidates
 
 
-def _substance(folded: str) -> float:
-    """A remark of a few words, or one that ends by asking, seldom holds an answer."""
-    length = min(max(len(folded.encode()), 20), 300)
-    return _LENGTH * log(length / 100) + _ONLY_ASKS * folded.endswith("?")
+@lru_cache(maxsize=1024)
+def _substance(size: int) -> float:
+    """A remark of a few words seldom holds an answer. The size is in bytes, which suits both languages."""
+    return _LENGTH * log(min(max(size, 20), 300) / 100)
 
 
 def _fills(fact: Fact, route: Route) -> bool:
@@ -132,12 +144,11 @@ def _spread(by_term: Scores, links: Scores) -> Scores:
 
 def _from_question(index: UserIndex, values: Scores) -> Scores:
     """Gives each row the value of the question that it answers."""
-    return np.concatenate([[0], (values * index.asks)[:-1] * (index.links == 1)])
+    return np.concatenate([_NOTHING, values[:-1] * index.answers])
 
 
 def _best_in_session(index: UserIndex, values: Scores) -> Scores:
-    best: Scores = np.zeros(len(index), values.dtype)
-    np.maximum.at(best, index.sessions, values)
+    best: Scores = np.maximum.reduceat(values, index.session_starts)
     return best.take(index.sessions)
 
 

@@ -17,10 +17,9 @@ from memory_workers.recall.outdated import Outdated, outdated_turns
 from memory_workers.recall.store import Owner, Store, VectorKey, open_store
 from memory_workers.users import User
 
-_BYTES_A_ROW, _BYTES_A_CHARACTER, _BYTES_A_USER = 900, 5, 20_000
+_BYTES_A_ROW, _BYTES_A_USER = 900, 20_000
 _LOCKS = 64
-_FEW_VECTORS = 150
-"""So few are fetched at once, while the query is being embedded."""
+_NO_VECTOR = np.full(1, np.nan, np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +51,12 @@ class Snapshot:
         if self.vectors is None or self.vectors.matrix.shape[1] != len(query):
             return None
         # Not `@`, which would wake BLAS's threads for a fraction of a millisecond's work.
-        cosines: Scores = np.append(np.vecdot(self.vectors.matrix, query), np.nan)[self.places]
+        cosines: Scores = np.concatenate([np.vecdot(self.vectors.matrix, query), _NO_VECTOR])[self.places]
         return cosines
 
     @property
     def size(self) -> int:
-        text = _BYTES_A_ROW * len(self.index) + _BYTES_A_CHARACTER * sum(map(len, self.index.folded))
+        text = _BYTES_A_ROW * len(self.index) + self.index.keywords.size
         return _BYTES_A_USER + text + (self.vectors.matrix.nbytes if self.vectors else 0)
 
 
@@ -82,10 +81,12 @@ class Snapshots:
             in_background(partial(self._fetch_vectors, user, snapshot))
         return snapshot
 
-    def cosines_in_postgres(self, snapshot: Snapshot, query: Vectors) -> Scores:
+    def holds_vectors(self, user: User) -> bool:
+        return (snapshot := self._cache.get(user)) is not None and snapshot.vectors is not None
+
+    def cosines_in_postgres(self, user: User, query: Vectors) -> dict[VectorKey, float]:
         with open_store(self._backend) as store:
-            found = store.cosines(snapshot.owner, self._backend.embedder.model_id, query)
-        return np.array([found.get(entry.id, np.nan) for entry in snapshot.index.entries])
+            return store.cosines(user, self._backend.embedder.model_id, query)
 
     def _refresh(self, store: Store, user: User, owner: Owner) -> Snapshot:
         with self._loading[owner.id % _LOCKS]:
@@ -108,9 +109,7 @@ class Snapshots:
             index = UserIndex(turns + new_turns, known.index.facts if known and same_facts else store.facts(owner))
             outdated = outdated_turns(index)
         snapshot, held = Snapshot(owner, index, outdated), known.vectors if known else None
-        if self._may_hold(snapshot) and (held or len(index) <= _FEW_VECTORS):
-            return self._with_vectors(store, snapshot, held or HeldVectors())
-        return snapshot
+        return self._with_vectors(store, snapshot, held) if held and self._may_hold(snapshot) else snapshot
 
     def _may_hold(self, snapshot: Snapshot) -> bool:
         return len(snapshot.index) <= self._backend.settings.recall_vectors_held

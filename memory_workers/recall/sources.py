@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Generic, TypeVar
 
-from memory_workers.background import in_background
+from memory_workers.background import in_background, in_foreground
 from memory_workers.errors import BadReply, Misconfigured, Unavailable
 from memory_workers.logs import log
 from memory_workers.settings import PREFIX
@@ -36,13 +36,18 @@ class Source:
         self._failures = 0
         self._paused_until = 0.0
 
-    def ask(self, question: Callable[[], Answer], seconds: float, *, insist: bool = False) -> "Call[Answer]":
-        """Returns at once. With `insist`, a source that has been failing is asked all the same."""
+    def ask(
+        self, question: Callable[[], Answer], seconds: float, *, insist: bool = False, here: bool = False
+    ) -> "Call[Answer]":
+        """Returns at once, or with `here`, runs a question that keeps its own deadline on the caller's thread.
+
+        With `insist`, a source that has been failing is asked all the same.
+        """
         if self._off:
             return Call(self, seconds, f"The {self.name} source is switched off by {PREFIX}RECALL_SOURCES_OFF.")
         if not (insist or self._admits()):
             return Call(self, seconds, f"The {self.name} source keeps failing.")
-        return Call(self, seconds, in_background(partial(self._noting_success, question)))
+        return Call(self, seconds, (in_foreground if here else in_background)(partial(self._noting_success, question)))
 
     def failed(self, error: Exception) -> None:
         self._failures += 1
@@ -73,6 +78,10 @@ class Call(Generic[Answer]):
         self._seconds = seconds
         self._deadline = time.monotonic() + seconds
         self._outcome = answer_or_refusal
+
+    @property
+    def asked(self) -> bool:
+        return not isinstance(self._outcome, str)
 
     def early(self, seconds: float) -> Answer | None:
         """The answer, if it comes this soon."""

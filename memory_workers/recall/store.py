@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from datetime import timedelta, timezone
-from functools import cache
 from typing import Any
 
+import msgspec
 import numpy as np
 import psycopg
 from pgvector import HalfVector
@@ -14,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from memory_workers.backend import Backend
 from memory_workers.providers.embeddings import Vectors
+from memory_workers.recall.folding import fold_each
 from memory_workers.recall.index import Said
 from memory_workers.results import Fact
 from memory_workers.users import User
@@ -26,7 +26,7 @@ _FACT_SQL = {"id": "id::text", "superseded_by": "superseded_by::text", "session_
 
 _OWNER = "SELECT id, epoch, revision, facts_revision, open_runs FROM owners WHERE tenant = %s AND user_id = %s"
 _TURNS = """
-    SELECT id, event_id, kind, session_id, role, speaker, content, at, utc_offset FROM turns
+    SELECT id, event_id, kind, session_id, role, speaker, date_part('epoch', at), utc_offset, content FROM turns
     WHERE owner_id = %s AND id > %s AND (kind = 'episode' OR kind = 'turn' AND role <> 'system') AND content <> ''
 """
 _FACTS = f"""
@@ -39,7 +39,8 @@ _VECTORS = """
 """
 _COSINES = """
     SELECT turn_id, fact_id::text, -(embedding <#> %b) FROM vectors
-    WHERE owner_id = %s AND model = %s AND vector_dims(embedding) = %s
+    WHERE owner_id = (SELECT id FROM owners WHERE tenant = %s AND user_id = %s)
+      AND model = %s AND vector_dims(embedding) = %s
 """
 _HALFVEC_HEADER = 2
 """In halves: the binary form starts with the size and a reserved word."""
@@ -62,13 +63,12 @@ class Store:
         return next((Owner(*row) for row in self._rows(_OWNER, user.tenant, user.user_id)), None)
 
     def turns(self, owner: Owner, after: int) -> list[Said]:
-        return [
-            Said(id_, event_id, kind, session, role, speaker, text, at.astimezone(_zone(offset)))
-            for id_, event_id, kind, session, role, speaker, text, at, offset in self._rows(_TURNS, owner.id, after)
-        ]
+        rows = self._rows(_TURNS, owner.id, after)
+        return [Said(folded, *row) for folded, row in zip(fold_each([row[-1] for row in rows]), rows, strict=True)]
 
     def facts(self, owner: Owner) -> list[Fact]:
-        return [Fact(**dict(zip(_FACT_FIELDS, row, strict=True))) for row in self._rows(_FACTS, owner.id)]
+        rows = [dict(zip(_FACT_FIELDS, row, strict=True)) for row in self._rows(_FACTS, owner.id)]
+        return msgspec.convert(rows, list[Fact])  # in half the time that a frozen dataclass's constructor takes
 
     def vectors(self, owner: Owner, model: str, after: int) -> tuple[int, list[VectorKey], Vectors]:
         """The highest id, and the vectors after `after` that have the same size as the one with that id."""
@@ -80,8 +80,8 @@ class Store:
         halves = np.frombuffer(b"".join([row[3] for row in rows]), ">f2").reshape(len(rows), -1)
         return last, [row[1] or row[2] for row in rows], halves[:, _HALFVEC_HEADER:].astype(np.float32)
 
-    def cosines(self, owner: Owner, model: str, query: Vectors) -> dict[VectorKey, float]:
-        rows = self._rows(_COSINES, HalfVector(query), owner.id, model, len(query))
+    def cosines(self, user: User, model: str, query: Vectors) -> dict[VectorKey, float]:
+        rows = self._rows(_COSINES, HalfVector(query), user.tenant, user.user_id, model, len(query))
         return {turn_id or fact_id: cosine for turn_id, fact_id, cosine in rows}
 
     def _rows(self, query: str, *parameters: object) -> Sequence[Any]:
@@ -100,8 +100,3 @@ def open_store(backend: Backend) -> Iterator[Store]:
                 connection.invalidate()
             # Wrapped as the engine would have, so that it is sorted like any other database error.
             raise DBAPIError.instance(None, None, error, psycopg.Error) from None
-
-
-@cache
-def _zone(seconds: int) -> timezone:
-    return timezone(timedelta(seconds=seconds))

@@ -100,20 +100,33 @@ def test_an_open_task_comes_first_the_session_last_and_nothing_twice(patient):
     assert block.text.count("leaks at the stern") == 1
 
 
-def test_postgres_and_the_reader_compare_vectors_alike(reader):
-    tell(reader(), "I play the cello on Sundays", "Our orchestra needs a new oboe", "The printer is jammed")
-    held, remote = (reader(recall_vectors_held=most).search("u", "music") for most in (100, 0))
-    assert [hit.id for hit in held] == [hit.id for hit in remote] != []
-    assert [hit.score for hit in held] == pytest.approx([hit.score for hit in remote], abs=0.002)
+def test_postgres_and_the_reader_compare_vectors_alike(patient, eventually):
+    tell(patient, "I play the cello on Sundays", "Our orchestra needs a new oboe", "The printer is jammed")
+    first = patient.search("u", "music")
+
+    def meanings(hits):
+        return [hit.signals["meaning"] for hit in hits]
+
+    # Postgres rounds the query to half precision, which tells who compared.
+    eventually(lambda: meanings(patient.search("u", "music")) != meanings(first))
+    held = patient.search("u", "music")
+    assert [hit.id for hit in held] == [hit.id for hit in first] != []
+    assert meanings(held) == pytest.approx(meanings(first), abs=0.002)
 
 
-def test_a_large_user_is_served_alike_before_and_after_their_vectors_are_held(patient):
-    tell(patient, *(f"note {number}" for number in range(160)), "I play the cello on Sundays")
+def test_a_user_is_served_alike_before_and_after_their_vectors_are_held(patient):
+    tell(patient, *(f"note {number}" for number in range(60)), "I play the cello on Sundays")
     with ThreadPoolExecutor(4) as pool:
         firsts = set(pool.map(lambda _: patient.search("u", "我会什么乐器？")[0].id, range(24)))
     tell(patient, "I bought a blue wool coat")
     assert len(firsts) == 1
     assert "coat" in patient.search("u", "我买过什么衣服")[0].text
+
+
+def test_a_hit_has_the_time_and_the_offset_that_it_was_said_with(patient):
+    patient.record("u", "s", "user", "My kayak leaks", at="2026-12-30T23:59:59.999999+05:45")
+    assert patient.wait()
+    assert patient.search("u", "kayak")[0].at.isoformat() == "2026-12-30T23:59:59.999999+05:45"
 
 
 def test_a_switched_off_source_is_named_and_the_others_serve(patient, reader):

@@ -83,6 +83,7 @@ def test_with_the_embedder_frozen_keywords_serve(reader, model, eventually):
     eventually(lambda: outcome(reader) == WHOLE)
     model.mode = "drip"
     assert outcome(reader, "my kayak") == (["vectors"], True, True)
+    assert [hit.text for hit in reader.search("u", "that kayak")] == ["My kayak leaks"]
     assert outcome(reader) == WHOLE, "a query that was embedded before needs no endpoint"
 
 

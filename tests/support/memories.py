@@ -10,6 +10,7 @@ from memory_workers.recall.ranking import Ranking
 from memory_workers.recall.routing import route
 from memory_workers.results import Fact
 from memory_workers.settings.recall import RecallSettings
+from memory_workers.text import fold
 
 NOW = datetime(2027, 3, 17, 12, tzinfo=UTC)
 
@@ -19,7 +20,7 @@ _ids = count(1)
 def said(text, *, days_ago=1, role="user", session=None, speaker=None, kind="turn"):
     number = next(_ids)
     at = NOW - timedelta(days=days_ago) + timedelta(milliseconds=number)
-    return Said(number, f"e{number}", kind, session or f"s{number}", role, speaker, text, at)
+    return Said(fold(text), number, f"e{number}", kind, session or f"s{number}", role, speaker, at.timestamp(), 0, text)
 
 
 def fact(text, source, *, slot="city", value="", successor=None, **fields):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memory_workers.recall.folding import fold_each
 from memory_workers.recall.keywords import KeywordIndex
 from memory_workers.recall.periods import find_period
 from memory_workers.recall.routing import is_small_talk, leans_on_chat, route
@@ -39,6 +40,16 @@ def test_a_keyword_is_found_in_any_of_its_forms(query, text):
 
 def test_a_keyword_is_not_found_inside_another_word_or_number():
     assert not scores("cat 7731", "category", "scat", "17731", "77310").any()
+
+
+@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0") | st.sampled_from("對Ａ’İß𠮷a"))))
+def test_folding_many_texts_at_once_gives_what_folding_each_does(texts):
+    assert fold_each(texts) == [fold(text) for text in texts]
+
+
+@given(st.lists(st.text("花生猫𠮷 a😀", max_size=6), max_size=6), st.text("花生猫𠮷", min_size=1, max_size=2))
+def test_a_chinese_term_scores_in_exactly_the_texts_that_hold_it(texts, term):
+    assert (KeywordIndex(texts).match({term: 1}).sum(axis=0) > 0).tolist() == [term in text for text in texts]
 
 
 def test_a_rare_word_counts_for_more_than_a_common_one():

@@ -1,0 +1,69 @@
+import ssl
+import subprocess
+
+import msgspec
+import pytest
+
+from memory_workers.errors import ProviderUnavailable
+from memory_workers.providers.apis import CHAT
+from memory_workers.providers.endpoint import Endpoint
+from tests.support.fake_model import FakeModel, Raw
+
+REQUEST = msgspec.json.encode({"model": "fake", "messages": [{"role": "user", "content": "Hello."}]})
+
+
+class Counting(FakeModel):
+    def __init__(self, tls=None):
+        self.tls, self.connections = tls, 0
+        super().__init__()
+
+    def get_request(self):
+        connection, address = super().get_request()
+        self.connections += 1
+        return self.tls.wrap_socket(connection, server_side=True) if self.tls else connection, address
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    path = tmp_path / "loopback.pem"
+    key = f"-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout {path}"
+    name = "-subj /CN=loopback -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(f"openssl req -x509 {key} {name} -out {path}".split(), check=True, capture_output=True)
+    return path
+
+
+def test_calls_share_a_connection():
+    with Counting() as model:
+        endpoint = Endpoint(CHAT, model.url, "")
+        assert all(b"choices" in endpoint.post(REQUEST, 10) for _ in range(5))
+        assert model.connections == 1
+
+
+def test_a_redirect_takes_the_words_nowhere():
+    with FakeModel() as elsewhere, FakeModel() as model:
+        model.reply = lambda _: Raw(307, {}, (("Location", f"{elsewhere.url}/chat/completions"),))
+        with pytest.raises(ProviderUnavailable, match="HTTP 307"):
+            Endpoint(CHAT, model.url, "").post(REQUEST, 10)
+        assert not elsewhere.calls
+
+
+def test_a_private_certificate_is_trusted_only_when_it_is_named(certificate, monkeypatch):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate)
+    with Counting(tls) as model:
+        url = model.url.replace("http:", "https:")
+        with pytest.raises(ProviderUnavailable, match="SSL_CERT_FILE"):
+            Endpoint(CHAT, url, "").post(REQUEST, 10)
+        assert not model.calls
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert b"choices" in Endpoint(CHAT, url, "").post(REQUEST, 10)
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY", "ALL_PROXY"])
+def test_a_call_goes_through_the_proxy_that_the_environment_names_unless_it_is_exempt(variable, monkeypatch):
+    with FakeModel() as proxy, FakeModel() as model:
+        monkeypatch.setenv(variable, proxy.url.removesuffix("/v1"))
+        for exempt in ("", "127.0.0.1"):
+            monkeypatch.setenv("no_proxy", exempt)
+            Endpoint(CHAT, model.url, "").post(REQUEST, 10)
+        assert [len(proxy.calls), len(model.calls)] == [1, 1]
