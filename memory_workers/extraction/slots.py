@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -160,7 +161,7 @@ class Slots(Mapping[str, Slot]):
 
     def patterns_for(self, text: str) -> list[Pattern]:
         """Every slot's patterns in order, less those that this folded text cannot match."""
-        return [self.patterns[number] for number in self._triggers.candidates(text)]
+        return list(compress(self.patterns, self._triggers.candidates(text)))
 
     @cached_property
     def patterns(self) -> list[Pattern]:

@@ -1,12 +1,13 @@
 """Picks the few phrases that a text could match, so that the rest are neither tried nor even compiled.
 
-A trigger is a Chinese character or three letters in a row. A phrase needs one trigger out of each of a few sets:
-"(live|reside) near {value}" needs "ive" or "ide", and "ear".
+A trigger is a Chinese character or the last two or three letters of a word. A phrase needs one trigger out of each of
+a few sets: "(live|reside) near {value}" needs "ive" or "ide", and "ear".
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
+from operator import add
 
 from memory_workers.extraction.phrases import entries_of, has_words, tokens_of
 from memory_workers.text import HAN
@@ -15,7 +16,6 @@ _Needs = list[frozenset[str]]
 
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
 _RAW_REGEX = re.compile(r"\(\?[^=!<]|\{\d")
-_TRIGGER_LENGTH = 3
 _SETS_CHECKED = 3
 
 
@@ -31,18 +31,16 @@ class TriggerIndex:
                 for trigger in needs[rank] if rank < len(needs) else ():
                     masks[trigger] = masks.get(trigger, 0) | 1 << number
 
-    def candidates(self, text: str) -> Iterator[int]:
-        """The places of the phrases, in order."""
-        present = {*text, *(text[at : at + _TRIGGER_LENGTH] for at in range(len(text)))}
+    def candidates(self, text: str) -> bytes:
+        """For each phrase in order, whether it could match. Those after the last that could are left off."""
+        present = {*text, *(pairs := list(map(add, text, text[1:]))), *map(add, pairs, text[2:])}
         possible = -1
         for exempt, masks in zip(self._exempt, self._by_trigger, strict=True):
             met = exempt
             for trigger in present & masks.keys():
                 met |= masks[trigger]
             possible &= met
-        while possible:
-            yield (possible & -possible).bit_length() - 1
-            possible &= possible - 1
+        return f"{possible:b}".encode()[::-1].replace(b"0", b"\0")
 
 
 def _needs_of(phrase: str) -> _Needs:
@@ -69,7 +67,7 @@ def _needs_of_token(token: str) -> _Needs:
         return _needs_of_list(token[1:-1])
     if characters := _HAN_CHARACTER.findall(token):
         return [frozenset(character) for character in reversed(characters)]
-    return [frozenset([token[-_TRIGGER_LENGTH:]])] if len(token) >= _TRIGGER_LENGTH and token.isalnum() else []
+    return [frozenset([token[-3:]])] if len(token) > 1 and token.isalnum() else []
 
 
 @cache

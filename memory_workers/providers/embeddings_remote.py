@@ -17,7 +17,7 @@ from memory_workers.providers.apis import EMBEDDING
 from memory_workers.providers.embeddings import Vectors
 from memory_workers.providers.endpoint import Endpoint
 from memory_workers.providers.failures import Unexplained
-from memory_workers.providers.tokens import truncate_tokens
+from memory_workers.providers.tokens import truncate_tokens, within_tokens
 from memory_workers.settings import PREFIX, Settings
 
 
@@ -56,7 +56,7 @@ class RemoteEmbedder:
 
     def _fit(self, text: str) -> str:
         limit = self._settings.embedding_input_tokens
-        fitted = text if len(text.encode()) <= limit else truncate_tokens(text, limit)
+        fitted = text if within_tokens(text, limit) else truncate_tokens(text, limit)
         return fitted if fitted.strip() else "."  # endpoints refuse an empty input
 
     def _embed_batch(self, inputs: list[str], deadline: float) -> Vectors:

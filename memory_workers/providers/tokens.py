@@ -1,6 +1,7 @@
 """Token counts by o200k_base, whose vocabulary ships with the package because many hosts cannot download it."""
 
 import hashlib
+import threading
 from binascii import a2b_base64
 from functools import cache
 from importlib.resources import files
@@ -22,9 +23,16 @@ _PIECE = (
 # The tokenizer's regex engine overflows its stack on very long runs of one character.
 _LONGEST_PASS = 100_000
 
+_loading = threading.Lock()
+
 
 def count_tokens(text: str) -> int:
     return len(_encode(text))
+
+
+def within_tokens(text: str, limit: int) -> bool:
+    """A token is at least a byte, so a short text needs no count, nor the vocabulary loaded."""
+    return len(text.encode(errors="replace")) <= limit or count_tokens(text) <= limit
 
 
 def truncate_tokens(text: str, limit: int) -> str:
@@ -40,8 +48,13 @@ def _encode(text: str) -> list[int]:
     return tokens
 
 
-@cache
 def _encoding() -> tiktoken.Encoding:
+    with _loading:  # or each of a worker's threads would load a vocabulary of its own
+        return _load_encoding()
+
+
+@cache
+def _load_encoding() -> tiktoken.Encoding:
     vocabulary = files(__package__).joinpath("o200k_base.tiktoken").read_bytes()
     if hashlib.sha256(vocabulary).hexdigest() != _VOCABULARY_SHA256:
         raise Misconfigured("The packaged o200k_base vocabulary is damaged; reinstall memory-workers.")

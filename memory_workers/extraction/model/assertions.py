@@ -16,7 +16,7 @@ from memory_workers.extraction.model.terms import Span, terms, without_dates
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.slots import NOTE, OTHER, Slot, Slots
 from memory_workers.masking import CATEGORIES
-from memory_workers.providers.tokens import count_tokens
+from memory_workers.providers.tokens import within_tokens
 from memory_workers.results import FactKind
 from memory_workers.text import fold, language_of
 
@@ -39,7 +39,7 @@ def asserted(proposal: Proposal, source: Source, quoted: Span, slots: Slots) -> 
     evidence = evidence_for(source, quoted, claimed)
     subject = subject_of(proposal, slot, evidence)
     text = claimed if free else slot.statement(as_worded(subject), value, language_of(source.turn.content))
-    require(len(text) < 2000 and count_tokens(text) <= LONGEST_FACT_TOKENS, "too_long")
+    require(len(text) < 2000 and within_tokens(text, LONGEST_FACT_TOKENS), "too_long")
     for clause in evidence.clauses:
         _check_mood(clause, text if free else "", slot, evidence)
     require(not words("disowning").search(evidence.lead + evidence.said), "disowned")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from memory_workers.extraction.model.related import Known
 from memory_workers.extraction.slots import NOTE, OTHER, Slots
-from memory_workers.providers.tokens import count_tokens, truncate_tokens
+from memory_workers.providers.tokens import count_tokens, truncate_tokens, within_tokens
 from memory_workers.turns import Turn
 
 _INSTRUCTIONS = """\
@@ -123,7 +123,7 @@ def _quoted(text: str) -> str:
 
 def _shortened(text: str, limit: int) -> str:
     """Its start and its end: people speak of themselves around a paste, and an assistant asks its question last."""
-    if len(text.encode()) <= limit or count_tokens(text) <= limit:
+    if within_tokens(text, limit):
         return text
     start = truncate_tokens(text, limit // 2)
     end = text[-len(start) :] if start else ""

@@ -58,7 +58,7 @@ def _other_person(subject: str, evidence: Evidence) -> str:
     wanted = content_terms(subject)
     require(bool(wanted) and len(subject) <= 60, "unclear_subject")
     clause = evidence.clauses[0]
-    if wanted <= terms(evidence.said) or wanted <= terms(clause.subject):
+    if wanted <= evidence.terms or wanted <= terms(clause.subject):
         same = clause.who == "person" and wanted == content_terms(clause.subject)
         return clause.subject if same else subject
     require(clause.who != "speaker" and wanted <= terms(evidence.context), "unclear_subject")

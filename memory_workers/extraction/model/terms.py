@@ -45,7 +45,7 @@ def occurrences(phrase: str, text: str) -> Iterator[Span]:
 
 def terms(text: str) -> set[str]:
     """Word stems and Chinese characters."""
-    return {_stem(token) for token in _TOKEN.findall(fold(text))}
+    return set(map(_stem, _TOKEN.findall(fold(text))))
 
 
 def located_terms(text: str) -> list[tuple[str, Span]]:

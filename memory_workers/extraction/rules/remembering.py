@@ -9,7 +9,7 @@ from memory_workers.extraction.clauses import Clause
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.rules.values import skip_padding
 from memory_workers.extraction.slots import Slot
-from memory_workers.providers.tokens import count_tokens, truncate_tokens
+from memory_workers.providers.tokens import truncate_tokens, within_tokens
 from memory_workers.text import fold, language_of
 from memory_workers.turns import Turn
 
@@ -22,8 +22,7 @@ _EDGES = " \t\r\n:：,，.。;；!！"
 
 
 def fits(statement: str) -> bool:
-    """No token is shorter than a byte, so a short statement needs no count, nor the vocabulary loaded."""
-    return len(statement.encode(errors="replace")) <= MOST_TOKENS or count_tokens(statement) <= MOST_TOKENS
+    return within_tokens(statement, MOST_TOKENS)
 
 
 def requests_by_clause(clauses: Sequence[Clause], content: str) -> dict[int, int]:

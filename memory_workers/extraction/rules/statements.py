@@ -45,14 +45,14 @@ def findings_in(clause: Clause, slots: Slots, earlier_verb: str = "") -> list[Fi
     if len(clause.folded) > _LONGEST_CLAUSE:
         clause = replace(clause, folded=clause.folded[:_LONGEST_CLAUSE])
     head = clause.head
-    patterns = slots.patterns_for(f"{clause.folded} have")  # patterns spell out a verb that the text may not
+    plain = slots.patterns_for(clause.folded)
     found: list[Finding] = []
     implied = earlier_verb or ("am " if clause.negated and head.who == "unsaid" else "")
     predicate: _Predicate | None = _Predicate(head.end, head.verb, clause.negated)
     while predicate and predicate.start < len(clause.folded) and len(found) < _MOST_FINDINGS:
-        step = _read_predicate(clause, predicate, patterns, slots)
+        step = _read_predicate(clause, predicate, plain, slots)
         if step is None and implied and not predicate.verb:
-            step = _read_predicate(clause, predicate._replace(verb=implied, verb_implied=True), patterns, slots)
+            step = _read_predicate(clause, predicate._replace(verb=implied, verb_implied=True), plain, slots)
         if step is None and (skipped := _unknown_state(clause, predicate)):
             step = [], skipped
         if step is None:
@@ -61,7 +61,7 @@ def findings_in(clause: Clause, slots: Slots, earlier_verb: str = "") -> list[Fi
         predicate, implied = _next_predicate(clause, predicate, step[1]), head.verb or implied
     taken = {finding.slot for finding in found if slots[finding.slot].single}
     spans = {finding.span for finding in found}
-    return found + [f for f in _mentions(clause, patterns, slots) if f.slot not in taken and f.span not in spans]
+    return found + [f for f in _mentions(clause, plain, slots) if f.slot not in taken and f.span not in spans]
 
 
 def _unknown_state(clause: Clause, predicate: _Predicate) -> int:
@@ -87,11 +87,12 @@ def _next_predicate(clause: Clause, last: _Predicate, end: int) -> _Predicate | 
 
 
 def _read_predicate(
-    clause: Clause, predicate: _Predicate, patterns: list[Pattern], slots: Slots
+    clause: Clause, predicate: _Predicate, plain: list[Pattern], slots: Slots
 ) -> tuple[list[Finding], int] | None:
-    """Whatever the predicate ends, and the first thing that it says."""
+    """Whatever the predicate ends, and the first thing that it says. `plain` are the patterns for the clause as is."""
     # The words before the predicate stay in view, for the patterns that look back at them.
     text = clause.folded[: predicate.start] + predicate.verb + clause.folded[predicate.start :]
+    patterns = slots.patterns_for(text) if predicate.verb else plain
 
     def matches(field: str) -> Iterator[tuple[list[Finding], int]]:
         return _matches(clause, text, [pattern for pattern in patterns if pattern.field == field], predicate, slots)
