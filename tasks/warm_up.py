@@ -24,9 +24,14 @@ def _load_for(queues: Collection[str], settings: Settings) -> None:
         importlib.import_module("memory_workers.runs.resumer")
         importlib.import_module("memory_workers.operations.overview")
     if "rules" in queues:
-        from memory_workers.stages.rules import compile_patterns
+        from memory_workers.stages.rehearsal import rehearse_rules
 
-        compile_patterns(settings)
+        rehearse_rules(settings)
+    if "model" in queues and settings.llm_model:
+        from memory_workers.stages.rehearsal import rehearse_gate
+
+        importlib.import_module("memory_workers.providers.chat_sdk")
+        rehearse_gate(settings)
     if "runs" in queues:
         from memory_workers.masking import Masker
 

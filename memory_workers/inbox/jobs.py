@@ -30,8 +30,11 @@ class Owed:
     """Seconds to wait for more of this user's work, so that it shares a batch."""
 
 
-# A lease that is held or backing off keeps its time: new work must not cut either short.
-_OWE = text("""
+_MOST_LINGERS = 3
+
+# A lease that is held or backing off keeps its time: new work must not cut either short. A linger starts over while
+# the user goes on talking, until their oldest job has waited a few lingers.
+_OWE = text(f"""
     WITH owed AS (
         SELECT * FROM json_to_recordset(CAST(:owed AS json)) AS owed (
             owner_id bigint, stage text, turn_id bigint, fact_id uuid, tokens int, bulk bool, again bool,
@@ -47,7 +50,14 @@ _OWE = text("""
     FROM owed GROUP BY owner_id, stage
     ON CONFLICT (owner_id, stage) DO UPDATE
     SET bulk = leases.bulk AND excluded.bulk,
-        due_at = CASE WHEN leases.attempts = 0 THEN least(leases.due_at, excluded.due_at) ELSE leases.due_at END
+        due_at = CASE
+            WHEN leases.attempts > 0 THEN leases.due_at
+            WHEN excluded.due_at = statement_timestamp() THEN least(leases.due_at, excluded.due_at)
+            ELSE greatest(leases.due_at, least(excluded.due_at, (
+                SELECT queued_at + {_MOST_LINGERS} * (excluded.due_at - statement_timestamp()) FROM inbox
+                WHERE owner_id = leases.owner_id AND stage = leases.stage ORDER BY bulk, id LIMIT 1
+            )))
+        END
 """)
 _HURRY = text("""
     UPDATE leases SET due_at = statement_timestamp()

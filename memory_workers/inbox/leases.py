@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import Connection, text
 
@@ -113,36 +114,53 @@ def back_off(attempt: int) -> float:
     return min(0.25 * 2.0**attempt, 30)
 
 
-def claim(connection: Connection, stage: StageName, limits: Limits, seconds: float) -> Batch | None:
-    """Takes the next jobs of the users who have waited longest, live turns before imports."""
-    leases = connection.execute(_CLAIM, {"stage": stage, "users": limits.users, "seconds": seconds}).all()
-    if not leases:
-        return None
-    fences = {lease.owner_id: lease.fence for lease in leases}
-    jobs = batch_size(limits.jobs // len(leases), leases[0].attempts)
-    rows = connection.execute(
-        _JOBS, {"stage": stage, "owner_ids": list(fences), "jobs": jobs, "tokens": limits.tokens}
-    ).all()
-    return Batch(
-        stage=stage,
-        fences=fences,
-        epochs={row.job_owner_id: row.epoch for row in rows},
-        jobs=[
-            Job(
-                id=row.job_id,
-                owner_id=row.job_owner_id,
-                turn=Turn.from_row(row) if row.id else None,
-                fact_id=row.fact_id,
-                bulk=row.bulk,
-                again=row.again,
-                queued_at=row.queued_at,
+def claim(connection: Connection, stage: StageName, limits: Limits, seconds: float, most: int = 1) -> list[Batch]:
+    """Up to `most` batches, of the next jobs of the users who have waited longest, live turns before imports."""
+    batches: list[Batch] = []
+    while len(batches) < most:
+        # Batches of one user each are all taken by one statement.
+        at_once = most - len(batches) if limits.users == 1 else 1
+        leases = connection.execute(_CLAIM, {"stage": stage, "users": limits.users * at_once, "seconds": seconds}).all()
+        if not leases:
+            break
+        groups = [leases[start : start + limits.users] for start in range(0, len(leases), limits.users)]
+        jobs = batch_size(limits.jobs // len(groups[0]), leases[0].attempts)
+        chosen = {"stage": stage, "owner_ids": [lease.owner_id for lease in leases]}
+        rows = connection.execute(_JOBS, chosen | {"jobs": jobs, "tokens": limits.tokens}).all()
+        batches += _as_batches(stage, groups, rows)
+    return batches
+
+
+def _as_batches(stage: StageName, groups: Sequence[Sequence[Any]], rows: Sequence[Any]) -> list[Batch]:
+    batches = [
+        Batch(
+            stage=stage,
+            fences={lease.owner_id: lease.fence for lease in leases},
+            epochs={},
+            jobs=[],
+            attempt=leases[0].attempts,
+            last_error=leases[0].error,
+        )
+        for leases in groups
+    ]
+    batch_of = {owner_id: batch for batch in batches for owner_id in batch.fences}
+    for row in rows:
+        owner_id, epoch, job_id, fact_id, bulk, again, queued_at, *_ = row
+        batch_of[owner_id].epochs[owner_id] = epoch
+        if job_id:
+            turn = Turn.from_row(row) if row.id else None
+            batch_of[owner_id].jobs.append(
+                Job(
+                    id=job_id,
+                    owner_id=owner_id,
+                    turn=turn,
+                    fact_id=fact_id,
+                    bulk=bulk,
+                    again=again,
+                    queued_at=queued_at,
+                )
             )
-            for row in rows
-            if row.job_id
-        ],
-        attempt=leases[0].attempts,
-        last_error=leases[0].error,
-    )
+    return batches
 
 
 def joined(batches: Sequence[Batch]) -> Batch:

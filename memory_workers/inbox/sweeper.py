@@ -6,7 +6,13 @@ from memory_workers.backend import Backend
 from memory_workers.inbox.jobs import wake_stage
 from memory_workers.inbox.pauses import read_pause
 
-_DUE = text("SELECT stage, count(*) AS users FROM leases WHERE due_at <= statement_timestamp() GROUP BY stage")
+_DUE = text("""
+    SELECT stage, count(*) AS users, (
+        SELECT count(*) FROM leases held
+        WHERE stage = due.stage AND due_at > statement_timestamp() AND fence IS NOT NULL
+    ) AS in_hand
+    FROM leases due WHERE due_at <= statement_timestamp() GROUP BY stage
+""")
 # A dead worker's users were first in line when it took them, so they must not wait behind the backlog again.
 _ABANDONED_TO_THE_FRONT = text("""
     UPDATE leases SET due_at = 'epoch'
@@ -17,8 +23,9 @@ _ABANDONED_TO_THE_FRONT = text("""
     )
 """)
 
-# A woken worker goes on until nothing is due, so a stage never needs more wake-ups than the pool has threads.
-_MOST_WAKE_UPS = 512
+# A woken worker goes on until nothing is due, so wake-ups beyond the pool's idle threads are wasted. A sweep sends
+# this many at most, or as many as there are users in hand, which doubles a large pool's crew each second.
+_MOST_WAKE_UPS = 128
 _USERS_A_WORKER = {"rules": 25, "embed": 8, "summary": 10}
 
 
@@ -27,10 +34,10 @@ def sweep(backend: Backend) -> int:
     with backend.connect() as connection:
         connection.execute(_ABANDONED_TO_THE_FRONT)
         due = connection.execute(_DUE).all()
-    for stage, users in due:
+    for stage, users, in_hand in due:
         pause = read_pause(backend.redis, stage)
         if pause is None:
-            wake_stage(backend, stage, min(-(-users // _USERS_A_WORKER.get(stage, 1)), _MOST_WAKE_UPS))
+            wake_stage(backend, stage, min(-(-users // _USERS_A_WORKER.get(stage, 1)), max(_MOST_WAKE_UPS, in_hand)))
         elif not pause.in_force:
             wake_stage(backend, stage)  # one call tries the provider before the whole pool does
     return sum(row.users for row in due)

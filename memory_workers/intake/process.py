@@ -13,11 +13,13 @@ from memory_workers.broker import BULK_STREAM, LIVE_STREAM, STREAMS, open_broker
 from memory_workers.errors import MemoryWorkersError
 from memory_workers.intake.admission import admit, store
 from memory_workers.intake.entries import Entry, reject
-from memory_workers.intake.streams import Consumer, remove
+from memory_workers.intake.streams import BATCH, Consumer, remove
 from memory_workers.logs import describe, log
 from memory_workers.metrics import report
 
 _ROUND_SECONDS = 1
+_BUSY, _GATHERING_SECONDS = 6, 0.04
+"""When this many entries arrive during one commit, more are let gather: a commit costs as much as thirty entries."""
 _RULES_FAR_BEHIND = text("SELECT EXISTS (SELECT FROM inbox WHERE stage = 'rules' OFFSET 2000)")
 
 
@@ -43,8 +45,11 @@ def _round(backend: Backend, consumer: Consumer) -> None:
         consumer.dismiss_departed(stream)
     ends = time.monotonic() + _ROUND_SECONDS
     while (left := ends - time.monotonic()) > 0:
-        for batch in consumer.read(streams, int(left * 1000) + 1):
+        batches = consumer.read(streams, int(left * 1000) + 1)
+        for batch in batches:
             _take_in(backend, batch)
+        if _BUSY <= sum(map(len, batches)) < BATCH // 2:
+            time.sleep(_GATHERING_SECONDS)
 
 
 def _take_in(backend: Backend, entries: Sequence[Entry]) -> None:

@@ -11,7 +11,7 @@ from memory_workers.inbox.jobs import Owed, StageName, announce, estimate_tokens
 from memory_workers.models.owners import OwnerRow
 from memory_workers.models.turns import TurnRow
 from memory_workers.owners import lock_owners
-from memory_workers.stages.model import estimate_prompts
+from memory_workers.stages.model_estimates import estimate_prompts
 from memory_workers.stages.rules import worth_a_model_call
 from memory_workers.turns import Turn
 from memory_workers.users import check_id

@@ -18,12 +18,12 @@ class ModelSettings:
     llm_reply_tokens: Count = 2048
     """The longest reply. A batch whose reply is cut off is split and tried again."""
     llm_linger_seconds: DurationOrZero = 1
-    """How long the model pass waits to gather more of a user's turns into one call."""
+    """How long the model pass waits for a user's next turn, to read both in one call; three times this at most."""
     llm_batch_tokens: Count = 1500
     """How many tokens of a user's waiting turns go into one call."""
     llm_related_facts: CountOrZero = 12
     """How many of the user's current facts a call may show, for the model to confirm, replace or retract."""
-    llm_threads: Count = 128
+    llm_threads: Count = 256
     """How many model calls one worker process makes at once."""
     llm_calls_in_flight: CountOrZero = 0
     """The most calls at once across all workers; 0 sets no cap."""

@@ -1,18 +1,22 @@
 """Calls the chat model on a user's behalf, and keeps the account of tokens."""
 
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import lru_cache, partial
 
 from sqlalchemy import text
 
 from memory_workers.backend import Backend
+from memory_workers.models.bulk import as_json
 from memory_workers.providers.chat import ChatModel
 from memory_workers.providers.chat_replies import Completion
+from memory_workers.stages.together import Together
 
-# The user may have been erased during the call.
+# A user may have been erased during the call, or be in the midst of it, and then the call is nobody's.
 _RECORD = text("""
     INSERT INTO model_calls (owner_id, purpose, model, turns, prompt_tokens, cached_tokens, completion_tokens)
-    SELECT (SELECT id FROM owners WHERE id = :owner_id FOR KEY SHARE),
-           :purpose, :model, :turns, :prompt, :cached, :reply
+    SELECT (SELECT id FROM owners WHERE id = call.owner_id FOR KEY SHARE SKIP LOCKED),
+           purpose, model, turns, prompt_tokens, cached_tokens, completion_tokens
+    FROM json_populate_recordset(NULL::model_calls, CAST(:calls AS json)) call
 """)
 
 
@@ -28,10 +32,20 @@ def ask_model(
     completion = chat_model(backend).complete(instructions, data)
     call = {"owner_id": owner_id, "purpose": purpose, "model": backend.settings.llm_model, "turns": turns}
     used = {
-        "prompt": completion.prompt_tokens,
-        "cached": completion.cached_tokens,
-        "reply": completion.completion_tokens,
+        "prompt_tokens": completion.prompt_tokens,
+        "cached_tokens": completion.cached_tokens,
+        "completion_tokens": completion.completion_tokens,
     }
-    with backend.connect() as connection:
-        connection.execute(_RECORD, call | used)
+    _recorder(backend)(call | used)
     return completion
+
+
+@lru_cache(maxsize=4)
+def _recorder(backend: Backend) -> Together[dict[str, object], None]:
+    return Together(partial(_record, backend))
+
+
+def _record(backend: Backend, calls: Sequence[dict[str, object]]) -> list[None]:
+    with backend.connect() as connection:
+        connection.execute(_RECORD, {"calls": as_json(calls)})
+    return [None] * len(calls)

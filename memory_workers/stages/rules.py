@@ -1,13 +1,11 @@
 """The first stage: rule facts, stored at once, and the work that the other stages then owe."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
 from memory_workers.backend import Backend
-from memory_workers.extraction.rules import is_trivial, read_turn
-from memory_workers.extraction.slots import load_slots
+from memory_workers.extraction.rules import is_trivial
 from memory_workers.facts.reading import read_by_rules
 from memory_workers.inbox.jobs import Owed, StageName, estimate_tokens, stop_lingering
 from memory_workers.inbox.leases import Batch, Limits
@@ -15,18 +13,6 @@ from memory_workers.settings import Settings
 from memory_workers.stages.readings import Readings, apply_readings, count_readings
 from memory_workers.stages.stage import Outcome, Stage
 from memory_workers.turns import Turn
-
-_REHEARSALS = (
-    "Hi, my name is Ann. I live in Leeds and work at Acme as a nurse, and I like tea. Please forget my age.",
-    "你好，我叫小安。我住在北京，在腾讯工作，喜欢喝茶。别再记着我的生日了。",
-)
-
-
-def compile_patterns(settings: Settings) -> None:
-    """Patterns compile on first use, which would keep a worker's first turns waiting for most of a second."""
-    slots = load_slots(settings.slots_file)
-    for words in _REHEARSALS:
-        read_turn(Turn(content=words, at=datetime.now(UTC)), (), slots)
 
 
 def worth_a_model_call(turn: Turn) -> bool:

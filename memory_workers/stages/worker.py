@@ -4,6 +4,9 @@ import importlib
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from memory_workers.backend import Backend
@@ -14,8 +17,9 @@ from memory_workers.inbox.jobs import StageName, wake_stage
 from memory_workers.inbox.leases import Batch, LeaseLost
 from memory_workers.logs import describe, log
 from memory_workers.metrics import report
-from memory_workers.stages.commits import Committer
+from memory_workers.stages.commits import commit
 from memory_workers.stages.stage import Stage
+from memory_workers.stages.together import Together
 
 # After this long a worker goes to the back of its Celery queue, so that the other tasks there get their turn.
 _SHIFT_SECONDS = {"rules": 0.5, "summary": 0.2, "embed": 5, "model": 10}
@@ -25,52 +29,64 @@ class Worker:
     """One for a process, shared by its threads."""
 
     def __init__(self, backend: Backend) -> None:
-        self.backend = backend
         self.stopping = threading.Event()
-        self._heartbeat = Heartbeat(backend)
-        self._committers: dict[StageName, Committer] = {}
-        self._next_claims: dict[StageName, float] = {}
+        self._new_crew = partial(_Crew, backend, Heartbeat(backend), self.stopping)
+        self._crews: dict[StageName, _Crew] = {}
 
     def work(self, name: StageName) -> int:
         """Returns the number of jobs done."""
-        stage, done = load_stage(name), 0
-        shift_ends = time.monotonic() + _SHIFT_SECONDS[name]
-        while time.monotonic() < shift_ends and not self.stopping.is_set():
-            pause = pauses.read_pause(self.backend.redis, name)
-            if (pause and pause.in_force) or not (batch := self._claim(name, stage)):
+        return (self._crews.get(name) or self._crews.setdefault(name, self._new_crew(name))).work()
+
+
+class _Crew:
+    """The threads of one process that serve one stage. They claim together and commit together."""
+
+    def __init__(self, backend: Backend, heartbeat: Heartbeat, stopping: threading.Event, name: StageName) -> None:
+        self._backend, self._heartbeat, self._stopping = backend, heartbeat, stopping
+        self._name, self._stage = name, load_stage(name)
+        self._claim = Together(self._claim_for)
+        self._commit = Together(partial(commit, backend, self._stage))
+        self._next_claim = 0.0
+
+    def work(self) -> int:
+        done, shift_ends = 0, time.monotonic() + _SHIFT_SECONDS[self._name]
+        while time.monotonic() < shift_ends and not self._stopping.is_set():
+            batch, on_trial = self._claim(None)
+            if batch is None:
                 return done
             with self._heartbeat.keeping(batch):
-                finished = self._attempt(stage, batch)
-            if pause and finished:
-                pauses.resume(self.backend.redis, name)
+                finished = self._attempt(batch)
+            if on_trial and finished:
+                pauses.resume(self._backend.redis, self._name)
             done += finished
-        wake_stage(self.backend, name)
+        wake_stage(self._backend, self._name)
         return done
 
-    def _claim(self, name: StageName, stage: Stage[Any]) -> Batch | None:
-        while (gathering := self._next_claims.get(name, 0) - time.monotonic()) > 0:
+    def _claim_for(self, threads: Sequence[None]) -> list[tuple[Batch | None, bool]]:
+        """For each thread a batch, if one is due, and whether the provider is on trial after a pause."""
+        if (gathering := self._next_claim - time.monotonic()) > 0:
             time.sleep(gathering)
-        limits = stage.limits(self.backend.settings)
-        with self.backend.connect() as connection:
-            batch = leases.claim(connection, name, limits, self.backend.settings.lease_seconds)
-        if batch and len(batch.fences) < limits.users and len(batch.jobs) < limits.jobs // 2:
-            self._next_claims[name] = time.monotonic() + stage.gathering_seconds
-        return batch
+        settings, batches = self._backend.settings, []
+        limits, pause = self._stage.limits(settings), pauses.read_pause(self._backend.redis, self._name)
+        if not (pause and pause.in_force):
+            with self._backend.connect() as connection:
+                batches = leases.claim(connection, self._name, limits, settings.lease_seconds, len(threads))
+        if any(len(batch.fences) < limits.users and len(batch.jobs) < limits.jobs // 2 for batch in batches):
+            self._next_claim = time.monotonic() + self._stage.gathering_seconds
+        return [(batch, pause is not None) for batch, _ in zip_longest(batches, threads)]
 
-    def _attempt(self, stage: Stage[Any], batch: Batch) -> int:
+    def _attempt(self, batch: Batch) -> int:
         error_text = None
         try:
-            if batch.attempt > self.backend.settings.max_attempts and len(batch.jobs) == 1:
-                self._bury(batch)
-            else:
-                committer = self._committers.setdefault(batch.stage, Committer(self.backend, stage))
-                committer.commit(batch, stage.prepare(self.backend, batch))
+            if batch.attempt > self._backend.settings.max_attempts and len(batch.jobs) == 1:
+                return self._bury(batch)
+            return self._commit((batch, self._stage.prepare(self._backend, batch)))
         except LeaseLost:
             outcome = "lease_lost"
         except ProviderUnavailable as outage:
             outcome = "provider_down"
             log.warning("provider paused", stage=batch.stage, error=str(outage))
-            pauses.pause(self.backend.redis, batch.stage, outage)
+            pauses.pause(self._backend.redis, batch.stage, outage)
         except Unavailable as error:
             outcome = "server_down"
             log.warning("batch interrupted", stage=batch.stage, error=str(error))
@@ -79,18 +95,17 @@ class Worker:
             log.warning(
                 "batch failed", stage=batch.stage, jobs=len(batch.jobs), attempt=batch.attempt, error=error_text
             )
-        else:
-            return len(batch.jobs)
-        with self.backend.transaction() as connection:
+        with self._backend.transaction() as connection:
             leases.release(connection, batch, error=error_text)
-        report(self.backend.redis, Counter({("batches", batch.stage, outcome): 1}))
+        report(self._backend.redis, Counter({("batches", batch.stage, outcome): 1}))
         return 0
 
-    def _bury(self, batch: Batch) -> None:
-        with self.backend.transaction() as connection:
+    def _bury(self, batch: Batch) -> int:
+        with self._backend.transaction() as connection:
             leases.finish(connection, batch)
             dead_letters.bury(connection, batch)
         log.error("dead letter", stage=batch.stage, job=batch.jobs[0].id, error=batch.last_error)
+        return 1
 
 
 def load_stage(name: StageName) -> Stage[Any]:

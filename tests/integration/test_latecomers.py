@@ -32,7 +32,7 @@ def test_a_worker_that_wakes_after_a_forgetting_saves_no_summary(idle_memory, ba
         idle_memory.record("u", "s", "user", content)
     take_in(backend)
     with backend.connect() as connection:
-        outcome = SUMMARY.prepare(backend, leases.claim(connection, "summary", SUMMARY.limits(backend.settings), 60))
+        outcome = SUMMARY.prepare(backend, *leases.claim(connection, "summary", SUMMARY.limits(backend.settings), 60))
         SUMMARY.write(connection, backend, outcome.results)
         assert "7730194" in idle_memory.session("u", "s").summary
         idle_memory.forget("u", about="my order number")

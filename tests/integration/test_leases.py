@@ -2,18 +2,25 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
+from sqlalchemy import text
 
 from memory_workers.events import make_event
 from memory_workers.inbox import leases
+from memory_workers.inbox.jobs import Owed, owe
 from memory_workers.inbox.leases import LeaseLost, Limits
 from memory_workers.inbox.sweeper import sweep
+from memory_workers.owners import find_owner
 from memory_workers.publisher import Publisher
-from memory_workers.stages.commits import Committer
+from memory_workers.stages.commits import commit
 from memory_workers.stages.rules import RULES
 from memory_workers.stages.stage import Outcome
+from memory_workers.stages.together import Together
 from memory_workers.stages.worker import Worker
+from memory_workers.users import User
 from tests.support.steps import take_in
 
 ONE_USER = Limits(users=1, jobs=4, tokens=10_000)
@@ -27,7 +34,7 @@ def queue(memory, user, turns=1):
 
 def claim(backend, limits=ONE_USER, seconds=60):
     with backend.connect() as connection:
-        return leases.claim(connection, "rules", limits, seconds)
+        return next(iter(leases.claim(connection, "rules", limits, seconds)), None)
 
 
 def finish(backend, batch):
@@ -116,6 +123,35 @@ def test_a_turn_that_kills_every_worker_becomes_a_dead_letter_and_can_be_replaye
     assert [fact.value for fact in memory.facts("ann")] == ["Leeds", "soy"]
 
 
+def test_batches_claimed_at_once_each_hold_one_user_and_a_failed_one_does_not_hide_the_rest(idle_memory, backend):
+    for user in ("failed", "ann", "bo", "cy"):
+        queue(idle_memory, user, turns=5)
+    claim(backend, seconds=0)
+    sweep(backend)
+    with backend.connect() as connection:
+        batches = leases.claim(connection, "rules", ONE_USER, 60, most=3)
+    taken = {speaker: (len(batch.jobs), batch.attempt) for batch in batches for speaker in speakers(batch)}
+    assert (len(batches), taken) == (3, {"failed": (1, 2), "ann": (4, 1), "bo": (4, 1)})
+    assert speakers(claim(backend)) == {"cy"}
+
+
+def test_a_linger_starts_over_with_each_turn_but_not_for_ever(idle_memory, backend):
+    def due_in_minutes_after(user, *waits):
+        """Each turn was queued that many minutes ago, and lingers for ten."""
+        queue(idle_memory, user)
+        with backend.transaction() as connection:
+            owner = {"owner_id": find_owner(connection, User(idle_memory.tenant, user)), "stage": "model"}
+            for waited in waits:
+                connection.execute(text("UPDATE leases SET due_at = now() + interval '1 minute'"))
+                owe(connection, [Owed(**owner, queued_at=datetime.now(UTC) - timedelta(minutes=waited), linger=600)])
+            left = text("SELECT due_at - now() FROM leases WHERE owner_id = :owner_id AND stage = :stage")
+            return round(connection.scalar(left, owner) / timedelta(minutes=1))
+
+    assert due_in_minutes_after("ann", 9, 0) == 10
+    assert due_in_minutes_after("bo", 26, 9, 0) == 4
+    assert due_in_minutes_after("cy", 60, 0) == 1
+
+
 def test_a_lost_lease_spoils_none_of_the_batches_that_commit_beside_it(idle_memory, backend):
     for user in ("first", "gone", "ann", "bo"):
         queue(idle_memory, user)
@@ -129,13 +165,13 @@ def test_a_lost_lease_spoils_none_of_the_batches_that_commit_beside_it(idle_memo
         written.extend(results)
         return []
 
-    committer = Committer(backend, replace(RULES, write=write))
+    committer = Together(partial(commit, backend, replace(RULES, write=write)))
     with ThreadPoolExecutor(4) as threads:
         commits = []
         for batch in batches:
-            commits.append(threads.submit(committer.commit, batch, Outcome(list(speakers(batch)))))
+            commits.append(threads.submit(committer, (batch, Outcome(list(speakers(batch))))))
             assert in_first_commit.wait(30)
         time.sleep(0.1)  # the others gather behind the first
         go_on.set()
-    assert [type(commit.exception()) for commit in commits] == [type(None), LeaseLost, type(None), type(None)]
+    assert [type(each.exception()) for each in commits] == [type(None), LeaseLost, type(None), type(None)]
     assert (sorted(written), claim(backend)) == (["ann", "bo", "first"], None)

@@ -67,6 +67,26 @@ def test_a_batch_is_one_call_whose_facts_refusals_and_tokens_are_stored(model, m
     assert rows(memory, used) == [("extraction", 3, len(prompt) // 4)]
 
 
+def test_users_who_are_read_at_the_same_time_each_get_a_prompt_of_their_own_words_and_facts(model, memory):
+    users = [f"user{letter}x" for letter in "abcdefghijklmnopqrstuvwx"]
+    model.reply = lambda messages: {"facts": [BEES | {"text": f"User keeps bees {user}"} for user in named(messages)]}
+
+    def named(messages):
+        return {user for user in users if user in messages[1]["content"]}
+
+    for words in ("We keep bees {}", "The bees swarmed, {}"):
+        model.calls.clear()
+        for user in users:
+            say(memory, words.format(user), user=user)
+        assert memory.wait(60)
+    assert sorted(list(named(call.body["messages"])) for call in model.calls) == [[user] for user in users]
+    assert all("Known facts" in prompt and "We keep bees" in prompt for prompt in model.prompts)
+    calls = (
+        "SELECT user_id, count(*) FROM model_calls JOIN owners o ON o.id = owner_id WHERE tenant = :tenant GROUP BY 1"
+    )
+    assert dict(rows(memory, calls)) == dict.fromkeys(users, 2)
+
+
 def test_the_model_retracts_an_older_fact_and_cancels_a_misreading_without_history(model, memory):
     model.reply = on("bees", BEES)
     say(memory, "We keep bees")

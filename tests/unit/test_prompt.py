@@ -11,7 +11,7 @@ from memory_workers.extraction.model.related import Known, related_facts
 from memory_workers.extraction.slots import load_slots
 from memory_workers.providers.tokens import count_tokens
 from memory_workers.settings import Settings
-from memory_workers.stages.model import estimate_prompts
+from memory_workers.stages.model_estimates import estimate_prompts
 from memory_workers.turns import Turn
 
 SLOTS = load_slots()
