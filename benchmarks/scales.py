@@ -10,7 +10,7 @@ class Scale:
     backlog_users: int
     backlog_exchanges: int
     single_users: int
-    scaling_users: int
+    users_a_worker: int
     mem0_threads: tuple[int, ...]
     hindsight_slots: tuple[int, ...]
     samples: int
@@ -27,9 +27,9 @@ FULL = Scale(
     backlog_users=300,
     backlog_exchanges=10,
     single_users=1000,
-    scaling_users=384,
-    mem0_threads=(48, 96, 192),
-    hindsight_slots=(16, 32, 64),
+    users_a_worker=192,
+    mem0_threads=(64, 128, 192, 256),
+    hindsight_slots=(32, 64, 128),
     samples=200,
     rows=100_000,
     memories=(100, 1000, 10_000),
@@ -39,7 +39,7 @@ QUICK = Scale(
     backlog_users=12,
     backlog_exchanges=10,
     single_users=30,
-    scaling_users=32,
+    users_a_worker=16,
     mem0_threads=(4, 12),
     hindsight_slots=(12,),
     samples=20,

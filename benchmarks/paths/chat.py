@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
+from itertools import product
+from random import Random
 
 import msgspec
 from redis import Redis
@@ -53,17 +55,22 @@ def fact(rig: Rig) -> Iterator[Row]:
 
 
 def time_records(rig: Rig, ours: Ours, prefix: str, bare: list[float]) -> list[float]:
-    """With the workers running. Each is followed by an XADD of the same turn, whose time is added to `bare`."""
+    """With the workers running, and among as many XADDs of the same turns, whose times are added to `bare`.
+
+    The order is shuffled: a call that follows a `record()` finds the cores awake, and is the quicker for it.
+    """
     rig.model.reset(MODEL_SECONDS)
-    samples = []
+    samples, calls = [], list(product(range(rig.scale.samples), ("record", "bare")))
+    Random(0).shuffle(calls)
     with Redis.from_url(rig.servers.redis.url) as redis:
-        for number in range(rig.scale.samples):
+        for number, kind in calls:
             user, message = f"{prefix}-{number % _USERS}", exchange(number % _USERS, number).message
             event = msgspec.json.encode({"user_id": user, "session_id": "chat", "role": "user", "content": message})
             time.sleep(_PAUSE_SECONDS)
-            samples.append(timed(ours.memory.record, user, "chat", "user", message)[0])
-            time.sleep(_PAUSE_SECONDS)
-            bare.append(timed(redis.xadd, "bare", {"event": event})[0])
+            if kind == "record":
+                samples.append(timed(ours.memory.record, user, "chat", "user", message)[0])
+            else:
+                bare.append(timed(redis.xadd, "bare", {"event": event})[0])
     ours.settle()
     stored = len(ours.stored([f"{prefix}-{user}" for user in range(_USERS)]))
     require(stored == len(samples), f"{len(samples)} turns were recorded, and {stored} facts stored.")

@@ -43,6 +43,7 @@ _SIMPLE = {
     "dead-letters discard {discarded}": "",
 }
 _HEAVIER = {
+    "remember {user} 我对花生过敏": "花生",
     "search {user} {query} --json": "{thing}",
     "context {user} {query} --session chat": "Good morning",
     "forget {user} --fact {unwanted_fact}": "",
@@ -100,6 +101,8 @@ def _made_meanwhile(scene: Scene, line: str) -> dict[str, str]:
 
 def _label(line: str) -> str:
     first, second = [*line.split(), ""][:2]
+    if "--slot" in line:
+        return f"memory-workers {first} --slot"
     return f"memory-workers {first} {second}" if second.isalpha() else f"memory-workers {first}"
 
 

@@ -1,4 +1,4 @@
-"""Model-bound work on 1, 2 and 4 workers."""
+"""Model-bound work on 1, 2 and 4 workers. Each is given as many users, so that every run is about as long."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -28,7 +28,7 @@ def scaling(rig: Rig) -> Iterator[Row]:
                 extras.callback(extra.kill)
                 extra.start()
             _until_all_work(rig, ours, workers)
-            run = time_drain(rig, ours, chats(f"on-{workers}", rig.scale.scaling_users, 1))
+            run = time_drain(rig, ours, chats(f"on-{workers}", workers * rig.scale.users_a_worker, 1))
             rates[workers], label = run.rate, f"model-bound, {workers} x {_THREADS} threads"
             yield Row(label, RATE, {OURS: run.rate}, details={OURS: asdict(run)})
             if workers > 1:

@@ -39,6 +39,7 @@ def drain(rig: Rig) -> Iterator[Row]:
     work = chats("backlog", rig.scale.backlog_users, rig.scale.backlog_exchanges)
     runs = rig.each(lambda name: _at_its_best(rig, name, work))
     yield from _rows(rig, "backlog", runs, [Target(3, MEM0), Target(10, HINDSIGHT)], Target(300))
+    yield from _taking_turns(rig, work) if OURS in runs else ()
     yield from _beside(rig, "backlog, mem0 in two processes", runs, work, [MEM0], processes=2)
     yield from _beside(rig, "backlog, the peers' caller batching five", runs, work, [MEM0, HINDSIGHT], batch=5)
 
@@ -73,6 +74,17 @@ def _trial(rig: Rig, running: AbstractContextManager[Product], work: Chats) -> D
     with running as product:
         warm(rig, product)
         return time_drain(rig, product, work)
+
+
+def _taking_turns(rig: Rig, work: Chats) -> Iterator[Row]:
+    """Only ours batches, so only ours depends on the order of arrival."""
+    with running_ours(rig) as ours:
+        ours.users_take_turns = True
+        warm(rig, ours)
+        run = time_drain(rig, ours, work)
+    label = "backlog, users taking turns"
+    yield Row(label, RATE, {OURS: run.rate}, details={OURS: asdict(run)})
+    yield Row(f"{label}, prompt", "tokens an exchange", {OURS: run.prompt_tokens / run.exchanges}, [Target(300)])
 
 
 def _at_its_best(rig: Rig, name: str, work: Chats) -> Drained:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from benchmarks.conversations import Chats
@@ -57,11 +58,13 @@ class Ours:
     def __init__(self, database: Database, system: Supervisor, memory: Memory) -> None:
         self.database, self.system, self.memory = database, system, memory
         self.processes = system.services
+        self.users_take_turns = False
+        """Every user's first exchange is published before anyone's second, rather than chat by chat."""
 
     def absorb(self, chats: Chats) -> None:
-        for user, chat in chats.items():
-            for exchange in chat:
-                self.memory.publish({"user_id": user, "session_id": "chat", **said} for said in exchange.messages)
+        exchanges = [(number, user, said) for user, chat in chats.items() for number, said in enumerate(chat)]
+        for _, user, exchange in sorted(exchanges, key=itemgetter(0)) if self.users_take_turns else exchanges:
+            self.memory.publish({"user_id": user, "session_id": "chat", **said} for said in exchange.messages)
         self.settle()
 
     def settle(self) -> None:
