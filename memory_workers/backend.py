@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 class Backend:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.leaves_waking_to_beat = False
+        """For a command whose answer needs no worker: loading Celery would take a sixth of its time."""
 
     @cached_property
     def redis(self) -> Broker:

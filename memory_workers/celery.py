@@ -5,7 +5,7 @@ import sys
 from celery import Celery, signals
 
 from memory_workers.errors import Misconfigured
-from memory_workers.logs import configure_logging
+from memory_workers.log_format import configure_logging
 from memory_workers.settings import Settings
 
 app = Celery("memory_workers", include=["memory_workers.tasks"])

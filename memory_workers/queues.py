@@ -6,8 +6,6 @@ from contextlib import suppress
 from ssl import CERT_REQUIRED
 from typing import TYPE_CHECKING, Any
 
-from kombu import Exchange, Queue
-from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from memory_workers.addresses import redis_url
@@ -19,10 +17,7 @@ from memory_workers.settings import Settings
 if TYPE_CHECKING:
     from memory_workers.backend import Backend
 
-QUEUES = tuple(
-    Queue(name, Exchange(name), routing_key=name)
-    for name in ("rules", "ticks", "embed", "model", "summary", "runs", "maintenance")
-)
+QUEUES = ("rules", "ticks", "embed", "model", "summary", "runs", "maintenance")
 
 # Keeps these queues apart from those of any other Celery application on the same Redis.
 _KEY_PREFIX = f"{NAMESPACE}celery:"
@@ -33,6 +28,8 @@ _MOST_TICKS_WAITING = 50
 
 
 def broker_configuration(settings: Settings) -> dict[str, Any]:
+    from kombu import Exchange, Queue
+
     return {
         # Unlike broker_url, these two are not overridden by another application's CELERY_BROKER_URL.
         "broker_read_url": redis_url(settings),
@@ -51,7 +48,7 @@ def broker_configuration(settings: Settings) -> dict[str, Any]:
         },
         # Or a worker exits when Redis refuses a command, as it does when full or after a failover.
         "broker_channel_error_retry": True,
-        "task_queues": QUEUES,
+        "task_queues": tuple(Queue(name, Exchange(name), routing_key=name) for name in QUEUES),
         "task_default_queue": "ticks",
         "task_ignore_result": True,
         "task_publish_retry": False,
@@ -63,6 +60,10 @@ def wake(backend: Backend, queue: str, task: str, *arguments: str, workers: int 
 
     It never fails, since the work is already in Postgres, where a sweep finds it.
     """
+    if backend.leaves_waking_to_beat:
+        return
+    from kombu.exceptions import OperationalError
+
     name, waiting = f"memory_workers.{task}", f"{_KEY_PREFIX}{queue}:{_AFTER_TICKS}"
     try:
         for _ in range(1 if workers is None else workers - backend.redis.llen(waiting)):

@@ -6,7 +6,7 @@ import threading
 import click
 
 from memory_workers.backend import Backend
-from memory_workers.logs import configure_logging
+from memory_workers.log_format import configure_logging
 from memory_workers.settings import Settings
 
 

@@ -10,7 +10,8 @@ from typing import NoReturn
 import click
 
 from memory_workers.addresses import database_url, read_addresses, redis_url
-from memory_workers.logs import configure_logging, log
+from memory_workers.log_format import configure_logging
+from memory_workers.logs import log
 from memory_workers.settings import PREFIX, Settings, unknown_variables
 
 

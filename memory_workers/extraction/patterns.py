@@ -54,21 +54,28 @@ class Pattern:
         """The phrase with a gap in each place for a value."""
         return _PLACE.sub(lambda place: "{gap}" if place[1] in self._slot_names else place[0], self._phrase)
 
-    @cached_property
-    def regex(self) -> re.Pattern[str]:
-        return self._compiled[0]
+    def regex_for(self, text: str) -> re.Pattern[str]:
+        """Compiled on first use, and apart for ASCII text, which needs half of the word lists."""
+        return self._for_ascii if text.isascii() else self._for_any_script
 
-    @property
+    @cached_property
     def places(self) -> list[Place]:
         """One for each group named v0, v1 and so on."""
-        return self._compiled[1]
+        return self._expanded(latin=True)[1]
 
     @property
     def gives_value(self) -> bool:
         return bool(self.places or self.fixed)
 
     @cached_property
-    def _compiled(self) -> tuple[re.Pattern[str], list[Place]]:
+    def _for_ascii(self) -> re.Pattern[str]:
+        return re.compile(self._expanded(latin=True)[0])
+
+    @cached_property
+    def _for_any_script(self) -> re.Pattern[str]:
+        return re.compile(self._expanded(latin=False)[0])
+
+    def _expanded(self, latin: bool) -> tuple[str, list[Place]]:
         places: list[Place] = []
 
         def placeholder(name: str) -> str | None:
@@ -81,7 +88,7 @@ class Pattern:
             places.append(Place(slot, name.startswith("known"), last))
             return f"(?P<v{len(places) - 1}>{'.+' if last else '.{1,60}?'})"
 
-        return re.compile(EDGE + expand(self._phrase, placeholder=placeholder) + EDGE), places
+        return EDGE + expand(self._phrase, latin, placeholder) + EDGE, places
 
 
 def noun_patterns(field: str, nouns: tuple[str, ...], is_code: bool) -> list[str]:

@@ -236,10 +236,10 @@ def _check(slot: Slot, slots: Slots) -> None:
             try:
                 if field not in PATTERN_FIELDS:
                     re.compile(expand(fold_phrase(source)))
-                elif not Pattern(slot.name, field, source, slots.keys()).gives_value and field not in (
-                    "ends",
-                    "denies",
-                ):
+                    continue
+                pattern = Pattern(slot.name, field, source, slots.keys())
+                pattern.regex_for(source)
+                if not pattern.gives_value and field not in ("ends", "denies"):
                     raise Misconfigured(f"{where}: {source!r} in {field} must hold {{value}}.")
             except KeyError as error:
                 raise Misconfigured(f"{where}: {source!r} in {field} names no word list or slot: {error}.") from error

@@ -10,7 +10,6 @@ from sqlalchemy import Connection, func, insert, select
 from memory_workers.backend import Backend
 from memory_workers.errors import InvalidInput
 from memory_workers.extraction.claims import USER, Claim
-from memory_workers.extraction.rules import read_turn
 from memory_workers.extraction.slots import Slot, load_slots
 from memory_workers.facts.queries import FACT_COLUMNS, get_fact
 from memory_workers.facts.store import add_claims, refold
@@ -39,6 +38,8 @@ def remember(
     if slot:
         claims = [_stating(_slot(backend, slot), speaker or USER, text, language)]
     else:
+        from memory_workers.extraction.rules import read_turn  # slow to load, and no other edit needs it
+
         said = Turn(content=_REMEMBER_THIS[language] + text, at=datetime.now(UTC), speaker=speaker)
         claims = read_turn(said, (), load_slots(backend.settings.slots_file)).claims
     if not claims:

@@ -9,7 +9,7 @@ from sqlalchemy import text
 from memory_workers import Memory
 from memory_workers.broker import LIVE_STREAM, NAMESPACE
 from memory_workers.errors import Unavailable
-from memory_workers.queues import QUEUES, wake
+from memory_workers.queues import broker_configuration, wake
 from tests.support.fake_model import FakeModel
 from tests.support.outages import dropping_connections, frozen, full, in_mode, killed
 from tests.support.residue import stores_holding
@@ -193,7 +193,7 @@ def test_a_worker_takes_the_waiting_ticks_before_more_of_a_backlog(backend):
     taken = []
     with backend.celery.connection_for_read() as connection:
         take = [lambda _, message: taken.append(message.delivery_info["routing_key"])]
-        with connection.Consumer(QUEUES, callbacks=take, no_ack=True):
+        with connection.Consumer(broker_configuration(backend.settings)["task_queues"], callbacks=take, no_ack=True):
             while len(taken) < 6:
                 connection.drain_events(timeout=30)
     assert taken == ["ticks"] * 3 + ["rules"] * 3

@@ -106,4 +106,4 @@ def test_every_packaged_phrase_compiles(text):
     slots = load_slots()
     phrases = [*map(words, read_tables("words")), *(p for slot in slots.values() for p in slot.phrases.values())]
     assert all(each.regex_for(text) for each in phrases)
-    assert all(pattern.regex for pattern in slots.patterns)
+    assert all(pattern.regex_for(text) for pattern in slots.patterns for text in "a中")

@@ -120,7 +120,7 @@ def _matches(
 ) -> Iterator[tuple[list[Finding], int]]:
     start = predicate.start
     for pattern in patterns:
-        match = pattern.regex.match(text, start)
+        match = pattern.regex_for(text).match(text, start)
         step = match and _read_match(clause, pattern, match, len(predicate.verb), slots)
         if not step:
             continue
@@ -134,8 +134,8 @@ def _mentions(clause: Clause, patterns: list[Pattern], slots: Slots) -> Iterator
     """What a clause takes for granted: "where is order 88213?"."""
     seen: set[Span] = set()
     for pattern in (each for each in patterns if each.field == "mentions"):
-        position = 0
-        while position < len(clause.folded) and (match := pattern.regex.search(clause.folded, position)):
+        position, regex = 0, pattern.regex_for(clause.folded)
+        while position < len(clause.folded) and (match := regex.search(clause.folded, position)):
             findings, end = _read_match(clause, pattern, match, 0, slots) or ([], 0)
             position = max(end, match.start() + 1)
             yield from (finding for finding in findings if finding.span not in seen)
