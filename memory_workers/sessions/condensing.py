@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from memory_workers.providers.tokens import count_tokens
-from memory_workers.text import fold
+from memory_workers.text import fold, language_of
 from memory_workers.turns import Turn
 
 _SENTENCE_END = re.compile(r"(?<=[。！？；])|(?<=[.!?;])\s+|\n+")
@@ -17,12 +17,14 @@ _SHORTEST_CODE, _LONGEST_CODE = 3, 64
 _LEAD_CHARACTERS = 20
 _LONGEST_SENTENCE = 240
 _SHORTEST_SENTENCE_BYTES = 16
-_ASSISTANT = "assistant: "
+_IN_CHINESE = {"user": "用户", "assistant": "助手", "tool": "工具"}
+_ASSISTANT = ("assistant: ", "助手: ")
 
 
 def lines_of(turns: Iterable[Turn]) -> list[str]:
     """A line for each sentence, under the name of who said it."""
-    return [f"{turn.speaker or turn.role}: {sentence}" for turn in turns for sentence in sentences(turn.content)]
+    spoken = [(_voice(turn), sentences(turn.content)) for turn in turns]
+    return [f"{voice}: {sentence}" for voice, said in spoken for sentence in said]
 
 
 def sentences(text: str) -> list[str]:
@@ -50,6 +52,10 @@ def condense(lines: Sequence[str], budget: int) -> str:
                 chosen[index], left = line, left - extra
                 seen.add(line)
     return "\n".join(chosen[index] for index in sorted(chosen))
+
+
+def _voice(turn: Turn) -> str:
+    return turn.speaker or (_IN_CHINESE[turn.role] if language_of(turn.content) == "zh" else turn.role)
 
 
 def _identifier_spans(line: str) -> Iterator[tuple[int, int]]:
