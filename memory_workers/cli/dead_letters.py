@@ -53,6 +53,13 @@ def discard(ids: tuple[int, ...], everything: bool) -> None:
         click.echo(f"Discarded {dead_letters.discard(backend, _chosen(ids, everything)):,}.")
 
 
+@group.command()
+def shelve() -> None:
+    """Make dead letters of the turns that wait for a chat model, after it has been removed."""
+    with Backend(Settings.load()) as backend:
+        click.echo(f"Shelved {dead_letters.shelve_model_work(backend):,}.")
+
+
 def _chosen(ids: tuple[int, ...], everything: bool) -> tuple[int, ...] | None:
     if bool(ids) == everything:
         raise click.UsageError("Give either ids or --all.")

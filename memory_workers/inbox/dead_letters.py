@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, true
 
 from memory_workers.backend import Backend
-from memory_workers.inbox.jobs import Owed, announce, owe
-from memory_workers.inbox.leases import Batch
+from memory_workers.inbox import leases
+from memory_workers.inbox.jobs import Owed, announce, owe, stop_lingering
+from memory_workers.inbox.leases import Batch, LeaseLost, Limits
 from memory_workers.models.bulk import insert_rows
 from memory_workers.models.inbox import DeadLetterRow
 from memory_workers.models.owners import OwnerRow
@@ -18,6 +20,9 @@ from memory_workers.owners import lock_owners, user_of
 from memory_workers.users import User
 
 INTAKE = "intake"
+
+# One user at a time, so that a forgetting meanwhile holds up nobody else's.
+_SHELVED_AT_ONCE = Limits(users=1, jobs=1000, tokens=10**9)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,15 +38,30 @@ class DeadLetter:
     created_at: datetime
 
 
-def bury(connection: Connection, batch: Batch) -> None:
-    reason = batch.last_error or "The worker died on each attempt."
-    letters = []
+def bury(connection: Connection, batch: Batch, reason: str) -> None:
+    """Ends the batch's jobs as dead letters."""
+    leases.finish(connection, batch)
+    users, letters = {owner_id: user_of(connection, owner_id) for owner_id in batch.fences}, []
     for job in batch.jobs:
-        user = user_of(connection, job.owner_id)
+        user = users[job.owner_id]
         whose = {"owner_id": job.owner_id, "tenant": user.tenant, "user_digest": user.digest}
         what = {"turn_id": job.turn and job.turn.id, "fact_id": job.fact_id}
         letters.append({"stage": batch.stage, "reason": reason, **whose, **what})
     insert_rows(connection, DeadLetterRow, letters)
+
+
+def shelve_model_work(backend: Backend) -> int:
+    """For when the chat model has been taken away for good. Returns the number of turns that were waiting for it."""
+    shelved = 0
+    while True:
+        with backend.connect() as connection:
+            stop_lingering(connection)
+            batches = leases.claim(connection, "model", _SHELVED_AT_ONCE, backend.settings.lease_seconds)
+        if not batches:
+            return shelved
+        with suppress(LeaseLost), backend.transaction() as connection:
+            bury(connection, batches[0], "An operator shelved it before any chat model had read it.")
+            shelved += len(batches[0].jobs)
 
 
 def letters_of(user: User) -> ColumnElement[bool]:

@@ -37,6 +37,10 @@ class StageHealth:
     paused: str | None = None
     """Why its provider is being rested."""
 
+    def stalled(self, patience: float) -> bool:
+        """A long backlog that is shrinking is no problem; a short one that stands still is."""
+        return self.oldest_seconds > patience and (self.idle_seconds is None or self.idle_seconds > patience)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Health:
@@ -72,6 +76,11 @@ def check_health(backend: Backend) -> Health:
             paused=pause.reason if pause else None,
         )
     problems = list(find_problems(stages, idle, backend.settings.stalled_after_seconds))
+    if stages["model"].stalled(backend.settings.stalled_after_seconds) and not backend.settings.llm_model:
+        problems.append(
+            f"Turns wait for a chat model, and {PREFIX}LLM_MODEL is not set here. "
+            "If the model has been removed, run `memory-workers dead-letters shelve`."
+        )
     if runs_unserved > backend.settings.stalled_after_seconds:
         problems.append(
             f"A task run has waited {runs_unserved:.0f} s. Start a `runs` worker with {PREFIX}STEP_MODULES."
@@ -89,13 +98,11 @@ def check_health(backend: Backend) -> Health:
 
 
 def find_problems(stages: Mapping[str, StageHealth], idle: Mapping[str, float], patience: float) -> Iterator[str]:
-    """A long backlog that is shrinking is no problem; a short one that stands still is."""
     for part, problem in _SILENCE.items():
         if idle.get(part, float("inf")) > _SILENT_FOR_SECONDS:
             yield problem
     for name, stage in stages.items():
-        standing_still = name == "intake" or stage.idle_seconds is None or stage.idle_seconds > patience
-        if stage.oldest_seconds > patience and standing_still:
+        if stage.stalled(patience) or (name == "intake" and stage.oldest_seconds > patience):
             cause = stage.paused or "Check its process and the log."
             yield f"Work has waited {stage.oldest_seconds:.0f} s for {name}. {cause}"
 

@@ -102,8 +102,7 @@ class _Crew:
 
     def _bury(self, batch: Batch) -> int:
         with self._backend.transaction() as connection:
-            leases.finish(connection, batch)
-            dead_letters.bury(connection, batch)
+            dead_letters.bury(connection, batch, batch.last_error or "The worker died on each attempt.")
         log.error("dead letter", stage=batch.stage, job=batch.jobs[0].id, error=batch.last_error)
         return 1
 

@@ -8,11 +8,13 @@ from functools import partial
 import pytest
 from sqlalchemy import text
 
+from memory_workers.backend import Backend
 from memory_workers.events import make_event
 from memory_workers.inbox import leases
 from memory_workers.inbox.jobs import Owed, owe
 from memory_workers.inbox.leases import LeaseLost, Limits
 from memory_workers.inbox.sweeper import sweep
+from memory_workers.operations.health import check_health
 from memory_workers.owners import find_owner
 from memory_workers.publisher import Publisher
 from memory_workers.stages.commits import commit
@@ -175,3 +177,18 @@ def test_a_lost_lease_spoils_none_of_the_batches_that_commit_beside_it(idle_memo
         go_on.set()
     assert [type(each.exception()) for each in commits] == [type(None), LeaseLost, type(None), type(None)]
     assert (sorted(written), claim(backend)) == (["ann", "bo", "first"], None)
+
+
+def test_turns_owed_to_a_model_that_was_removed_can_be_shelved_and_replayed(start_system):
+    system = start_system([], stalled_after_seconds=0.01)
+    settings = replace(system.settings, llm_model="removed")
+    queue(system.memory, "ann", turns=3)
+    queue(system.memory, "bo")
+    with Backend(settings) as with_a_model:
+        assert Worker(with_a_model).work("rules") == 4
+    assert "dead-letters shelve" in system.cli("status", check=False).stdout
+    assert system.cli("dead-letters", "shelve").stdout == "Shelved 4.\n"
+    health = check_health(system.backend)
+    assert (health.stages["model"].waiting, health.dead_letters) == (0, 4)
+    assert system.cli("dead-letters", "replay", "--all").stdout == "Replayed 4.\n"
+    assert check_health(system.backend).stages["model"].waiting == 4
