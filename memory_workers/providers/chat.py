@@ -15,7 +15,7 @@ from memory_workers.errors import BadReply, Misconfigured
 from memory_workers.providers.apis import CHAT
 from memory_workers.providers.chat_caps import CallCaps
 from memory_workers.providers.chat_replies import Completion, read_completion
-from memory_workers.providers.endpoint import Endpoint
+from memory_workers.providers.endpoint import Endpoint, make_room_for
 from memory_workers.providers.failures import Unexplained
 from memory_workers.settings import PREFIX
 from memory_workers.settings.model import ModelSettings
@@ -39,6 +39,7 @@ class ChatModel:
         self._endpoint = Endpoint(CHAT, settings.llm_base_url or _OPENAI, settings.llm_api_key)
         self._options = _options(settings, self._endpoint.base_url)
         self._caps = CallCaps(settings, redis)
+        make_room_for(settings.llm_threads)
 
     def complete(self, instructions: str, data: str) -> Completion:
         """The reply with its token counts, owed even if it is unreadable. The instructions must say "JSON"."""

@@ -5,10 +5,13 @@ and a cost that stays small with a hundred calls in flight.
 """
 
 import math
+import os
+import resource
 import ssl
+from collections import defaultdict
 from contextlib import suppress
 from urllib.parse import urlsplit
-from urllib.request import getproxies_environment
+from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import pycurl
 
@@ -16,9 +19,12 @@ from memory_workers.errors import Misconfigured, ProviderUnavailable
 from memory_workers.providers.apis import Api
 from memory_workers.providers.failures import failure
 
+# A call holds three, and its thread a connection to Redis.
+_FILES_A_CALL, _OTHER_FILES = 4, 256
+
 
 class Endpoint:
-    """Safe to share between threads. It connects on first use, so it may be made before a fork."""
+    """Safe to share between threads, and across a fork."""
 
     def __init__(self, api: Api, base_url: str, key: str) -> None:
         if not (key.isascii() and key.isprintable()):
@@ -27,7 +33,8 @@ class Endpoint:
         self._api = api
         # Unless `Expect` is blanked, libcurl asks leave to send a large body, and waits a second for it.
         self._headers = ["Content-Type: application/json", "Expect:"] + [f"Authorization: Bearer {key}"] * bool(key)
-        self._idle: list[pycurl.Curl] = []
+        # By process id: a forked child that used its parent's connection could read the reply to another's call.
+        self._idle: dict[int, list[pycurl.Curl]] = defaultdict(list)
 
     def post(self, body: bytes, seconds: float) -> bytes:
         """The body of a successful reply. A redirect is not followed, since it would take the user's words along."""
@@ -39,7 +46,8 @@ class Endpoint:
             received.extend(chunk)
             return len(chunk) if len(received) <= most else 0
 
-        curl = self._take()
+        idle = self._idle[os.getpid()]
+        curl = self._take(idle)
         try:
             curl.setopt(pycurl.POSTFIELDS, body)
             curl.setopt(pycurl.TIMEOUT_MS, math.ceil(seconds * 1000))
@@ -52,22 +60,23 @@ class Endpoint:
             raise self._unanswered(int(error.args[0])) from None
         finally:
             received.clear()  # the idle handle still refers to it
-            self._idle.append(curl)
+            idle.append(curl)
 
-    def _take(self) -> pycurl.Curl:
+    def _take(self, idle: list[pycurl.Curl]) -> pycurl.Curl:
         """Each handle keeps one connection alive."""
         with suppress(IndexError):
-            return self._idle.pop()
+            return idle.pop()
         curl, trusted = pycurl.Curl(), ssl.get_default_verify_paths()
         curl.setopt(pycurl.URL, (self.base_url + self._api.path).encode())
         curl.setopt(pycurl.HTTPHEADER, self._headers)
         curl.setopt(pycurl.USERAGENT, "memory-workers")
         curl.setopt(pycurl.ACCEPT_ENCODING, "")
         curl.setopt(pycurl.NOSIGNAL, True)
-        # libcurl reads NO_PROXY and the like itself, but neither HTTP_PROXY in capitals nor SSL_CERT_FILE.
-        proxy = getproxies_environment().get(urlsplit(self.base_url).scheme)
+        # libcurl reads the environment too, but not HTTP_PROXY in capitals, a port in NO_PROXY, or SSL_CERT_FILE.
+        url = urlsplit(self.base_url)
+        proxy = "" if proxy_bypass_environment(url.netloc) else getproxies_environment().get(url.scheme)
         for option, value in ((pycurl.PROXY, proxy), (pycurl.CAINFO, trusted.cafile), (pycurl.CAPATH, trusted.capath)):
-            if value:
+            if value is not None:
                 curl.setopt(option, value)
         return curl
 
@@ -80,9 +89,18 @@ class Endpoint:
                 told = f"sent over {api.largest_reply_megabytes} MB; check {api.group}BASE_URL"
             case pycurl.E_PEER_FAILED_VERIFICATION:
                 told = "has a certificate that is not trusted; if its authority is private, name it in SSL_CERT_FILE"
+            case pycurl.E_OUT_OF_MEMORY:
+                told = "was not called: this process is out of open files or memory; raise `ulimit -n`"
             case _:
                 told = f"did not answer ({pycurl.easy_strerror(code)}); check {api.group}BASE_URL"
         return ProviderUnavailable(f"The {api.name} endpoint {told}.")
+
+
+def make_room_for(calls: int) -> None:
+    """Raises the process's limit of open files as far as it may: the usual 1,024 is too few for over 300 calls."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < (needed := _FILES_A_CALL * calls + _OTHER_FILES):  # no limit at all is negative
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(needed, hard) if hard > 0 else needed, hard))
 
 
 def _checked(api: Api, url: str) -> str:

@@ -1,6 +1,8 @@
+import resource
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -209,3 +211,15 @@ def test_the_place_of_a_killed_worker_frees_itself(chat, caps_redis):
     with pytest.raises(CapReached):
         ask(chat(llm_calls_in_flight=1, llm_timeout_seconds=0.1))
     assert ask(chat(llm_calls_in_flight=1)) == Answer([])
+
+
+def test_a_low_limit_of_open_files_does_not_cap_the_calls_in_flight(model, chat):
+    model.answer_only_after_overlap(60)
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    in_use = len(list(Path("/proc/self/fd").iterdir()))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (in_use + 50, before[1]))
+    try:
+        with ThreadPoolExecutor(60) as threads:
+            assert list(threads.map(ask, [chat()] * 60)) == [Answer([])] * 60
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)

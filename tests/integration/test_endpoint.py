@@ -1,3 +1,4 @@
+import multiprocessing
 import ssl
 import subprocess
 
@@ -67,3 +68,22 @@ def test_a_call_goes_through_the_proxy_that_the_environment_names_unless_it_is_e
             monkeypatch.setenv("no_proxy", exempt)
             Endpoint(CHAT, model.url, "").post(REQUEST, 10)
         assert [len(proxy.calls), len(model.calls)] == [1, 1]
+
+
+def test_an_exemption_from_the_proxy_may_name_a_port(monkeypatch):
+    with FakeModel() as proxy, FakeModel() as model:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", f"127.0.0.1:{model.server_port}")
+        Endpoint(CHAT, model.url, "").post(REQUEST, 10)
+        assert [len(proxy.calls), len(model.calls)] == [0, 1]
+
+
+def test_a_forked_child_never_reads_replies_from_its_parents_connection():
+    with Counting() as model:
+        endpoint = Endpoint(CHAT, model.url, "")
+        endpoint.post(REQUEST, 10)
+        child = multiprocessing.get_context("fork").Process(target=endpoint.post, args=(REQUEST, 10))
+        child.start()
+        child.join()
+        endpoint.post(REQUEST, 10)
+        assert (len(model.calls), model.connections) == (3, 2)
