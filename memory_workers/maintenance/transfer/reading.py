@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
@@ -32,10 +33,17 @@ _UNREAD = text("""
 def export_memory(backend: Backend, tenant: str, user_id: str | None = None) -> Iterator[dict[str, Any]]:
     """Records of plain JSON types. Each user is read at one moment, and no connection is held between records."""
     if user_id is None:
-        return (record for user in _users(backend, tenant) for record in _records(backend, user))
+        return _joined(records for user in _users(backend, tenant) if (records := _records(backend, user)))
     if not (records := _records(backend, User(tenant, user_id))):
         raise NotFound("Nothing is stored for that user; check the id and the tenant.")
     return iter(records)
+
+
+def _joined(users: Iterator[list[dict[str, Any]]]) -> Iterator[dict[str, Any]]:
+    """Reads one user ahead, since one who is listed may be erased before their turn."""
+    for (head, *rest), following in pairwise(chain(users, [[]])):
+        yield head | {"more_users": bool(following)}
+        yield from rest
 
 
 def _users(backend: Backend, tenant: str) -> Iterator[User]:

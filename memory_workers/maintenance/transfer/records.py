@@ -69,6 +69,8 @@ class UserRecord(Struct, kw_only=True, tag="user"):
     user_id: _Id
     records: _Number
     """How many of the following records are this user's, so that a file that was cut short is noticed."""
+    more_users: bool = False
+    """Another user follows, so that a cut between two is noticed too."""
 
 
 class TurnRecord(Struct, kw_only=True, tag="event"):
@@ -143,12 +145,12 @@ class Bundle:
 
 def bundles(records: Iterable[object]) -> Iterator[Bundle]:
     """Each user, once all of that user's records have been checked."""
-    bundle, number = None, 0
+    bundle, number, more_users = None, 0, False
     for number, given in enumerate(records, 1):
         record = _checked(number, given)
         match record, bundle:
             case UserRecord() as user, None:
-                bundle = Bundle(user)
+                bundle, more_users = Bundle(user), user.more_users
             case TurnRecord() as turn, Bundle() as begun:
                 begun.turns.append(turn)
             case FactRecord() as fact, Bundle() as begun:
@@ -163,6 +165,8 @@ def bundles(records: Iterable[object]) -> Iterator[Bundle]:
             bundle = None
     if bundle is not None:
         raise InvalidInput(f"The export is cut short after record {number}, so its last user was not imported.")
+    if more_users:
+        raise InvalidInput(f"The export is cut short after record {number}: the users after that are missing.")
 
 
 def _checked(number: int, given: object) -> Record:

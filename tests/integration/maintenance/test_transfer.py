@@ -111,6 +111,17 @@ def test_a_damaged_export_is_refused_with_its_place_and_stores_no_half_user(nigh
     assert exported(night, "copy") == []
 
 
+def test_an_export_that_is_cut_between_two_users_is_noticed_and_one_with_no_such_mark_still_imports(night):
+    night.say("I live in Leeds.")
+    night.say("I live in York.", user="v")
+    records = exported(night)
+    with pytest.raises(InvalidInput, match="the users after that are missing"):
+        import_memory(night.backend, "cut", records[: 1 + records[0]["records"]])
+    assert [fact.value for fact in night.memory.for_tenant("cut").facts("u")] == ["Leeds"]
+    unmarked = [{name: value for name, value in record.items() if name != "more_users"} for record in records]
+    assert import_memory(night.backend, "old", unmarked).users == 2
+
+
 def test_the_commands_carry_a_file_as_an_editor_saves_it(night):
     night.say("我住在北京")
     lines, file = night.cli("export", "u").splitlines(), night.system.folder / "u.jsonl"
