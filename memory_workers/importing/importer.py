@@ -1,13 +1,12 @@
 """An import: check every line, date the undated ones, and only then publish."""
 
-import itertools
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice
 from typing import IO
 
 import msgspec
@@ -45,7 +44,7 @@ class CheckedFile:
     undated_users: set[User] = field(default_factory=set)
 
     def add(self, draft: Draft | None, ignored: Iterable[str]) -> None:
-        self.ignored_fields.update(itertools.islice(ignored, _MOST_IGNORED_NAMES - len(self.ignored_fields)))
+        self.ignored_fields.update(islice(ignored, _MOST_IGNORED_NAMES - len(self.ignored_fields)))
         if draft is None:
             self.wordless += 1
             return

@@ -1,6 +1,5 @@
 """The folder that holds one system's data, passwords and addresses."""
 
-import fcntl
 import json
 import os
 import random
@@ -10,11 +9,11 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 from memory_workers.addresses import Address, read_addresses
 from memory_workers.errors import Misconfigured
 from memory_workers.local.account import make_folder
+from memory_workers.local.locks import read_holder, try_lock, write_holder
 from memory_workers.local.process import wait_until
 from memory_workers.settings import PREFIX
 from memory_workers.settings.servers import ADDRESSES_FILE
@@ -60,28 +59,13 @@ class Home:
         return Path(draft.name).replace(self.path / name)
 
 
-def try_lock(file: IO[str]) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def read_holder(lock: IO[str]) -> str:
-    lock.seek(0)
-    return lock.read()
-
-
-def write_holder(lock: IO[str], pid: int) -> None:
-    lock.truncate(0)
-    lock.write(str(pid))
-    lock.flush()
+def listen(host: str, port: int) -> socket.socket:
+    return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
 
 
 def is_free(port: int, host: str = LOOPBACK) -> bool:
     try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        listen(host, port).close()
     except (OSError, OverflowError):
         return False
     return True

@@ -9,8 +9,8 @@ import msgspec
 from sqlalchemy import Connection, text
 
 from memory_workers.inbox.jobs import Owed
+from memory_workers.maintenance.pairs import named_pairs
 from memory_workers.maintenance.passes import FACTS_CHANGED, Scene, Step, Visit, Write
-from memory_workers.maintenance.reflection import named_pairs
 from memory_workers.stages.model_calls import ask_model
 
 _INSTRUCTIONS = """\

@@ -1,7 +1,7 @@
 """The model reads one user's day across sessions. What it proposes passes the gate, and only ever adds or joins."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import accumulate
 from typing import Any
@@ -22,6 +22,7 @@ from memory_workers.forgetting.requests import enforce
 from memory_workers.inbox.jobs import Owed, estimate_tokens
 from memory_workers.inbox.neighbours import with_neighbours
 from memory_workers.maintenance.duplicates import Join, join
+from memory_workers.maintenance.pairs import named_pairs
 from memory_workers.maintenance.passes import NEW_TURNS, Scene, Step, Visit, Write
 from memory_workers.maintenance.sameness import joinable
 from memory_workers.models.bulk import insert_rows
@@ -73,15 +74,6 @@ class _Findings:
     claims: list[tuple[Turn, Claim, Known | None]] = field(default_factory=list)
     """Each with the preference that it is an exception to."""
     refusals: list[tuple[Turn, Refusal]] = field(default_factory=list)
-
-
-def named_pairs(given: Sequence[object], handles: Container[str]) -> Iterator[tuple[str, str]]:
-    """The entries that are two different handles of the prompt."""
-    for pair in given:
-        if isinstance(pair, list) and len(pair) == 2:
-            first, second = (f"F{str(handle).strip().upper().removeprefix('F')}" for handle in pair)
-            if first != second and first in handles and second in handles:
-                yield first, second
 
 
 def _prepare(scene: Scene, visits: Sequence[Visit]) -> Write:

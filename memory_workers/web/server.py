@@ -8,6 +8,7 @@ import uvicorn
 from memory_workers.addresses import database_url, redis_url
 from memory_workers.client import Memory
 from memory_workers.errors import Misconfigured
+from memory_workers.local.home import listen
 from memory_workers.local.http_port import http_url
 from memory_workers.local.preflight import check_settings
 from memory_workers.logs import log
@@ -38,9 +39,8 @@ def run_server(settings: Settings) -> None:
 
 
 def _listen(settings: Settings) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.http_host else socket.AF_INET
     try:
-        listener = socket.create_server((settings.http_host, settings.http_port), family=family)
+        listener = listen(settings.http_host, settings.http_port)
     except OSError as error:
         raise Misconfigured(
             f"Cannot listen on {settings.http_host} port {settings.http_port} ({error.strerror}). "
