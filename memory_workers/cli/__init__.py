@@ -3,6 +3,8 @@
 import atexit
 import gc
 import importlib
+import io
+import sys
 from typing import Any
 
 import click
@@ -90,3 +92,5 @@ def _collect_seldom() -> None:
 @click.version_option(package_name="memory-workers")
 def main() -> None:
     """Long-term memory for chat assistants. Settings come from MEMORY_WORKERS_* variables or a .env file."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a user may write what the terminal's encoding lacks

@@ -21,7 +21,7 @@ _UNWRAPPED_WIDTH = 10_000
 
 
 def print_json(value: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(value)).decode())
+    click.echo(msgspec.json.format(msgspec.json.encode(value)))
 
 
 def print_text(text: str) -> None:

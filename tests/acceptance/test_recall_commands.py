@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 from sqlalchemy import text
 
@@ -31,3 +33,11 @@ def test_eval_reports_beside_bm25_fails_below_a_floor_and_leaves_nothing(system,
     assert (done.returncode, done.stderr.strip()) == (1, "Error: Recall@5 is 0.500, below 0.6.")
     with system.backend.connect() as connection:
         assert connection.scalar(text("SELECT count(*) FROM owners WHERE tenant LIKE 'eval-%'")) == 0
+
+
+def test_a_terminal_that_lacks_a_users_script_gets_escapes_in_a_table_and_utf_8_as_json(system, memory):
+    memory.remember("u", "北京", slot="city")
+    command = [sys.executable, "-m", "memory_workers", "facts", "u", "--tenant", memory.tenant]
+    latin = {**system.environment, "PYTHONIOENCODING": "latin-1"}
+    assert rb"\u5317\u4eac" in subprocess.check_output(command, env=latin)
+    assert json.loads(subprocess.check_output([*command, "--json"], env=latin))[0]["value"] == "北京"
