@@ -1,4 +1,7 @@
+import tomllib
+from collections import Counter
 from datetime import UTC, datetime
+from importlib.resources import files
 
 import pytest
 from hypothesis import given
@@ -225,3 +228,26 @@ def test_a_long_run_of_digits_where_a_value_belongs_does_not_keep_the_rest_from_
 def test_declining_or_changing_the_subject_is_no_answer(question, reply):
     asked, answered = Turn(content=question, at=AT, role="assistant"), Turn(content=reply, at=AT)
     assert read_turn(answered, [asked], SLOTS).claims == []
+
+
+@pytest.mark.parametrize(
+    ("content", "quotes"),
+    [
+        ("My colleague is in Hamburg, and I live in Ghent", ["I live in Ghent"]),
+        ("I'm 34 and living in Leeds, but I like tea or coffee", ["I'm 34", "living in Leeds", "I like tea", "coffee"]),
+        ("我对花生和虾过敏，而且我住在南京", ["我对花生", "虾过敏", "我住在南京"]),
+        ("和老婆住在上海", ["和老婆住在上海"]),
+    ],
+)
+def test_no_quote_opens_with_a_conjunction(content, quotes):
+    assert [claim.quote for claim in read(content).claims if claim.action == "assert"] == quotes
+
+
+def test_a_secret_is_forgotten_however_lightly_that_is_asked():
+    assert read("Forget my password, the real problem is the router").forget == [Topic(labels=("password",))]
+
+
+def test_no_word_list_hides_another_of_the_same_name():
+    folder = files("memory_workers.extraction").joinpath("data", "words")
+    names = Counter(name for path in folder.iterdir() for name in tomllib.loads(path.read_text("utf-8")))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -17,6 +17,8 @@ LABELS = ("phone", "email", "national_id", "bank_card", "password", "key", "addr
 _LONGEST_REQUEST = 200
 _LONGEST_QUESTION = 32
 _OWN_CLAUSE = re.compile(r" (?:that )?(?:i|im|ive|we)\b.*")
+_THE_ALLERGY = re.compile(r"^the (?=\w+ allergy$)")
+_BEING = re.compile(r"^(?:me )?being ")
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
@@ -42,9 +44,15 @@ def topics_to_forget(clause: Clause, previous: Clause | None, slots: Slots) -> l
         return []
     if previous and not previous.borrowed and words("drop_it").fullmatch(text):
         wanted = _raised(previous)
-    else:
-        wanted = _object(clause)
-    return [replace(topic, subject=clause.subject) for topic in _topics(wanted, slots)] if wanted else []
+    elif (wanted := _object(clause)) and _is_lapse_or_errand(text):
+        return []
+    if not wanted:
+        return []
+    topics = _topics(wanted, slots)
+    # Where the assistant's memory is named, a bare value is enough: "remove Gantry Media from your memory".
+    if words("from_your_memory").search(text) and all(topic.slots == (NOTE,) for topic in topics):
+        topics = _topics(f"everything about {wanted.removeprefix('我的')}", slots)
+    return [replace(topic, subject=clause.subject) for topic in topics]
 
 
 def takes_back(clause: Clause) -> bool:
@@ -69,13 +77,15 @@ def _asks(clause: Clause) -> bool:
     return clause.mood == "question" and (clause.folded.isascii() or bool(words("doubt").search(clause.folded)))
 
 
+def _is_lapse_or_errand(text: str) -> bool:
+    return bool(words("lapse").search(text) or (words("errand").search(text) and not words("of_memory").search(text)))
+
+
 def _object(clause: Clause) -> str:
     """The words for what is to be forgotten, or "" if the clause asks no such thing."""
     text, head = clause.folded, clause.head
     ordering = head.who == "unsaid" or "polite" in head.marks or head.subject in ("你", "您")
     ordering = ordering and not head.verb and head.marks.isdisjoint(("past", "hedge"))
-    if words("lapse").search(text) or (words("errand").search(text) and not words("of_memory").search(text)):
-        return ""
     if whole := words("forget_outright").match(text):
         return text[whole.end() :]
     if passive := words("be_forgotten").search(text):
@@ -107,7 +117,7 @@ def _owned(topic: str) -> str:
 def _topics(text: str, slots: Slots, owned: bool = False) -> list[Topic]:
     """`owned`: the phrase is known to be about the user, so needs no "my"."""
     text = text.strip()
-    if words("everything").fullmatch(_trim(text)):
+    if (whole := words("everything").match(text)) and not _trim(text[whole.end() :]):
         return [Topic(slots=tuple(slots), labels=LABELS)]
     if lead := words("topic_lead").match(text):
         text, owned = text[lead.end() :].strip(), True
@@ -167,7 +177,8 @@ def _also_called(slot: str, name: str) -> bool:
 
 
 def _stated(text: str, slots: Slots) -> list[Topic]:
-    """A fact said again: "that I live in Leeds"."""
+    """A fact said again: "that I live in Leeds", "being vegan", "the nut allergy"."""
+    text = _BEING.sub("i am ", _THE_ALLERGY.sub("my ", text))
     if not words("about_me").search(text):
         return []
     clauses = clauses_of(Turn(content=text, at=_UNDATED))

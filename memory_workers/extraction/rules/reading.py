@@ -7,6 +7,7 @@ from memory_workers.extraction.claims import LOOSELY, USER, Claim, Reading, Refu
 from memory_workers.extraction.clauses import Clause, clauses_of
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.rules.answers import findings_in_context, last_said
+from memory_workers.extraction.rules.dismissals import is_meant
 from memory_workers.extraction.rules.forgetting import takes_back, topics_to_forget
 from memory_workers.extraction.rules.introductions import with_nickname
 from memory_workers.extraction.rules.remembering import fits, notes_of, requests_by_clause
@@ -18,6 +19,7 @@ from memory_workers.turns import Turn
 _STATED, _HEDGED = 0.9, 0.55
 _LONGEST_TRIVIAL = 60
 _LONGEST_QUOTE = 200
+_PAUSES = " ,，、"
 
 # The moods, other than a plain statement, in which each kind of pattern still holds.
 _ALSO_HOLDS = {
@@ -49,7 +51,9 @@ def read_turn(turn: Turn, before: Sequence[Turn], slots: Slots) -> Reading:
             reading.forget += [Topic(subject=clause.subject, slots=(said.slot,), value=said.value) for said in meant]
             reading.claims = []
         elif topics := topics_to_forget(clause, previous, slots):
-            reading.forget += topics
+            # A secret is safer gone, however the request was meant.
+            in_earnest = is_meant(clause, clauses, slots)
+            reading.forget += [topic for topic in topics if in_earnest or not (topic.slots or topic.value)]
             taken.append(clause)
         elif claims := list(_claims(clause, findings, turn, slots, for_now, reading.refusals)):
             claims = [replace(c, confidence=_HEDGED) if _is_choice(c, clause, before) else c for c in claims]
@@ -122,7 +126,12 @@ def _quote(clause: Clause, finding: Finding, findings: list[Finding]) -> str:
     start, end = finding.span
     left = max((other.span[1] for other in findings if other.span[1] <= start), default=0)
     last = all(other.span[0] < end for other in findings)
-    return clause.text[max(left, start - _LONGEST_QUOTE) : end + _LONGEST_QUOTE if last else end].strip(" ,，、")
+    left = max(left, start - _LONGEST_QUOTE)
+    lead = clause.folded[left:start].lstrip(_PAUSES)
+    # After another value, 和 can only be a conjunction; at the start of a clause it means "with".
+    while joint := words("dangling").match(lead) or (left and words("and").match(lead)):
+        lead = lead[joint.end() :].lstrip(_PAUSES)
+    return clause.text[start - len(lead) : end + _LONGEST_QUOTE if last else end].strip(_PAUSES)
 
 
 def _refusal(clause: Clause, finding: Finding, slot: Slot) -> str:
