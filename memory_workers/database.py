@@ -1,10 +1,12 @@
 """Connections to Postgres, and its schema."""
 
 import math
+import os
 import select
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 import msgspec
 import psycopg
@@ -27,6 +29,8 @@ VERSION_TABLE = "memory_workers_version"
 _IDLE_TRANSACTION_MILLISECONDS = 15_000
 # The server's own timeout goes first where it can, since that one leaves the connection usable.
 _SILENCE_MARGIN_SECONDS = 1
+
+_engines: WeakSet[Engine] = WeakSet()
 
 
 class _ImpatientConnection(psycopg.Connection[Any]):
@@ -76,7 +80,17 @@ def open_engine(settings: Settings) -> Engine:
     event.listen(engine, "connect", _prepare_nothing_behind_a_pooler, insert=True)
     event.listen(engine, "connect", _send_vectors_in_binary)
     event.listen(engine, "checkout", _replace_if_closed)
+    _engines.add(engine)
     return engine
+
+
+def _leave_connections_to_the_parent() -> None:
+    """Processes that shared a connection would read each other's rows, and so another user's."""
+    for engine in _engines:
+        engine.dispose(close=False)
+
+
+os.register_at_fork(after_in_child=_leave_connections_to_the_parent)
 
 
 def _replace_if_closed(connection: psycopg.Connection, *_: object) -> None:
