@@ -101,7 +101,7 @@ services:
     <<: *app
     command: >-
       celery --app memory_workers --quiet worker --queues=model,summary --pool=threads
-      --concurrency=${MEMORY_WORKERS_LLM_THREADS:-128} --without-gossip --without-mingle --without-heartbeat
+      --concurrency=${MEMORY_WORKERS_LLM_THREADS:-256} --without-gossip --without-mingle --without-heartbeat
     stop_grace_period: 90s
 
   runs:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -13,9 +14,8 @@ _Errands = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
 
 _MOST_IDLE = 32
 
-# Each belongs to a thread that waits for its next call. A forked child has none of those threads.
-_idle: list[_Errands] = []
-os.register_at_fork(after_in_child=_idle.clear)
+# Each belongs to a thread that waits for its next call. By process id, since a forked child has none of those threads.
+_idle: dict[int, list[_Errands]] = defaultdict(list)
 
 
 def in_background(call: Callable[[], T]) -> Future[T]:
@@ -23,7 +23,7 @@ def in_background(call: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
     try:
-        errands = _idle.pop()
+        errands = _idle[os.getpid()].pop()
     except IndexError:
         errands = SimpleQueue()
         threading.Thread(target=_serve, args=(errands,), daemon=True).start()
@@ -45,8 +45,8 @@ def _serve(errands: _Errands) -> None:
 def _run_next(errands: _Errands) -> bool:
     """Whether the thread stays. It is idle again before it answers, so that the caller's next call finds it."""
     answer = _answer(*errands.get())
-    if stays := len(_idle) < _MOST_IDLE:
-        _idle.append(errands)
+    if stays := len(idle := _idle[os.getpid()]) < _MOST_IDLE:
+        idle.append(errands)
     answer()
     return stays
 

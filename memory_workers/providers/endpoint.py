@@ -10,6 +10,7 @@ import resource
 import ssl
 from collections import defaultdict
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -66,18 +67,18 @@ class Endpoint:
         """Each handle keeps one connection alive."""
         with suppress(IndexError):
             return idle.pop()
-        curl, trusted = pycurl.Curl(), ssl.get_default_verify_paths()
+        curl = pycurl.Curl()
         curl.setopt(pycurl.URL, (self.base_url + self._api.path).encode())
         curl.setopt(pycurl.HTTPHEADER, self._headers)
         curl.setopt(pycurl.USERAGENT, "memory-workers")
         curl.setopt(pycurl.ACCEPT_ENCODING, "")
         curl.setopt(pycurl.NOSIGNAL, True)
-        # libcurl reads the environment too, but not HTTP_PROXY in capitals, a port in NO_PROXY, or SSL_CERT_FILE.
+        # libcurl reads the environment too, but neither HTTP_PROXY in capitals nor a port in NO_PROXY.
         url = urlsplit(self.base_url)
         proxy = "" if proxy_bypass_environment(url.netloc) else getproxies_environment().get(url.scheme)
-        for option, value in ((pycurl.PROXY, proxy), (pycurl.CAINFO, trusted.cafile), (pycurl.CAPATH, trusted.capath)):
-            if value is not None:
-                curl.setopt(option, value)
+        if proxy is not None:
+            curl.setopt(pycurl.PROXY, proxy)
+        _trust_what_python_trusts(curl)
         return curl
 
     def _unanswered(self, code: int) -> ProviderUnavailable:
@@ -101,6 +102,17 @@ def make_room_for(calls: int) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < (needed := _FILES_A_CALL * calls + _OTHER_FILES):  # no limit at all is negative
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(needed, hard) if hard > 0 else needed, hard))
+
+
+def _trust_what_python_trusts(curl: pycurl.Curl) -> None:
+    """A handle parses a bundle of certificates whole, into 1 MB, but takes from a hashed folder only what it needs."""
+    trusted = ssl.get_default_verify_paths()
+    if trusted.capath:
+        curl.setopt(pycurl.CAPATH, trusted.capath)
+    if trusted.capath and trusted.openssl_cafile_env not in os.environ and any(Path(trusted.capath).glob("*.0")):
+        curl.unsetopt(pycurl.CAINFO)
+    elif trusted.cafile:
+        curl.setopt(pycurl.CAINFO, trusted.cafile)
 
 
 def _checked(api: Api, url: str) -> str:

@@ -48,7 +48,10 @@ def test_a_redirect_takes_the_words_nowhere():
         assert not elsewhere.calls
 
 
-def test_a_private_certificate_is_trusted_only_when_it_is_named(certificate, monkeypatch):
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "SSL_CERT_DIR"])
+def test_a_private_certificate_is_trusted_only_when_it_is_named(certificate, monkeypatch, variable):
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    subprocess.run(["openssl", "rehash", certificate.parent], check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate)
     with Counting(tls) as model:
@@ -56,7 +59,7 @@ def test_a_private_certificate_is_trusted_only_when_it_is_named(certificate, mon
         with pytest.raises(ProviderUnavailable, match="SSL_CERT_FILE"):
             Endpoint(CHAT, url, "").post(REQUEST, 10)
         assert not model.calls
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        monkeypatch.setenv(variable, str(certificate if "FILE" in variable else certificate.parent))
         assert b"choices" in Endpoint(CHAT, url, "").post(REQUEST, 10)
 
 
