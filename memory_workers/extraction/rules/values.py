@@ -14,10 +14,12 @@ Span = tuple[int, int]
 _PADDING = re.compile(r"[\s\"'“”「」『』`*:]*")
 _WORDS = re.compile(r"(?:[\w&+#·《》]|(?<=\w)[-'./](?=\w)|(?<=\b(?:st|dr|mr|ms))\.| (?=[\w&])){1,160}")
 _PRODUCT = re.compile(r"[A-Z][A-Za-z0-9]{2,24}(?![A-Za-z0-9'])")
+_COMPOUND = re.compile("(?<=[a-z])-[a-z]")
 _HAN = re.compile(f"[{HAN}]")
 _MOST_ITEMS = 12
 _MOST_PREFIXES = 4
 _MOST_WORDS_OF_A_NAME = 5
+_LONGEST_COMMON_NAME = 7
 _MOST_WORDS = 14
 _MOST_CHARACTERS = 12
 
@@ -90,6 +92,8 @@ def _ends_here(slot: Slot, text: str, position: int) -> bool:
     after = skip_padding(text, position)
     if slot.key in ("code", "model", "date"):
         return not words("accessory").match(text, after)
+    if _COMPOUND.match(text, position):
+        return False
     return (
         after == len(text)
         or not text[after].isalnum()
@@ -110,6 +114,8 @@ def _phrase(slot: Slot, text: str, typed: str, start: int) -> Span | None:
     if not 0 < len(value.split()) <= (_MOST_WORDS if slot.wordy else _MOST_WORDS_OF_A_NAME):
         return None
     if len(_HAN.findall(value)) > _MOST_CHARACTERS or slot.phrases["never"].search(value):
+        return None
+    if slot.proper and slot.kind == "identity" and _is_plain_english(typed[start:end]):
         return None
     unfit = _is_everyday(value, typed[start:end], start) if slot.proper else _is_fragment(value, text, end)
     return None if unfit else (start, start + len(value))
@@ -155,6 +161,13 @@ def _is_everyday(value: str, typed: str, start: int) -> bool:
         return bool(words("everyday").search(value))
     first = words("everyday").match(value) or words("participle").fullmatch(typed)
     return first is not None and not (typed.istitle() and (start > 0 or first.end() < len(value)))
+
+
+def _is_plain_english(typed: str) -> bool:
+    """A long common word in lower case names no person or place: "call me impatient". A short one may: "mark"."""
+    parts = typed.split()
+    long = max(map(len, parts)) > _LONGEST_COMMON_NAME
+    return long and typed.isascii() and typed.islower() and not any(map(is_rare, parts))
 
 
 def _capitalised(value: str, clause: str) -> bool:
