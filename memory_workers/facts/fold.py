@@ -11,6 +11,7 @@ from datetime import datetime
 from typing import Literal
 
 from memory_workers.extraction.claims import LOOSELY, Claim
+from memory_workers.extraction.companions import details_of, is_newcomer
 
 Extractor = Literal["rules", "model", "merge", "feedback", "person"]
 
@@ -42,10 +43,14 @@ class Span:
     successor: "Span | None" = None
     retraction: Said | None = None
     turn_ids: set[int] = field(default_factory=set)
+    fuller: Said | None = None
+    details: frozenset[str] = frozenset()
+    """What is known of a pet or a child."""
 
     @property
     def first(self) -> Said:
-        return self.support[0]
+        """The claim that words the fact: the earliest, unless a later one told more."""
+        return self.fuller or self.support[0]
 
     @property
     def state(self) -> Literal["active", "pending", "superseded"]:
@@ -107,10 +112,13 @@ class _Fold:
         """What a person retracted in each turn: the value asserted next in that turn is its successor."""
 
     def support(self, claim: Said) -> None:
-        span = self._open.get((claim.slot, claim.key))
+        details = details_of(claim)
+        span = self._open.get((claim.slot, claim.key)) or self._same_companion(claim, details)
         if span is None:
-            span = self._open[claim.slot, claim.key] = Span([], claim.at)
+            span = self._open[claim.slot, claim.key] = Span([], claim.at, details=details)
             self.spans.append(span)
+        elif claim.confidence >= self._threshold and details > span.details:
+            self._reword(span, claim, details)
         span.support.append(claim)
         span.turn_ids.add(claim.turn_id)
         if corrected := self._corrected.pop(claim.turn_id, None):
@@ -123,6 +131,21 @@ class _Fold:
                 holder.successor = span
             span.pending, span.valid_from = False, claim.at
             self._holder[self._contest(claim)] = span
+
+    def _same_companion(self, claim: Said, said: frozenset[str]) -> Span | None:
+        """The active fact that says all that the claim does, or else one of which the claim only tells more."""
+        if not said or self._single or is_newcomer(claim):
+            return None
+        held = [span for span in self._holder.values() if span.details]
+        fuller = [span for span in held if said <= span.details]
+        vaguer = [span for span in held if span.details < said and claim.confidence >= self._threshold]
+        return next(iter(fuller + vaguer), None)
+
+    def _reword(self, span: Span, claim: Said, details: frozenset[str]) -> None:
+        self._open[claim.slot, claim.key] = self._open.pop((span.first.slot, span.first.key))
+        if not span.pending:
+            self._holder[self._contest(claim)] = self._holder.pop(self._contest(span.first))
+        span.fuller, span.details = claim, details
 
     def retract(self, claim: Said) -> None:
         for span in self._named_by(claim):

@@ -9,6 +9,7 @@ import msgspec
 from sqlalchemy import Connection, text
 
 from memory_workers.extraction.claims import Claim, Reading
+from memory_workers.extraction.companions import COMPANION_SLOTS
 from memory_workers.extraction.slots import Slots, load_slots
 from memory_workers.facts.fold import Extractor, Said
 from memory_workers.facts.revisions import Change, Revision, StoredFact, Thread
@@ -29,9 +30,8 @@ class Touched(NamedTuple):
 
     @classmethod
     def by(cls, claim: Any) -> "Touched":
-        return cls(
-            claim["owner_id"], claim["family"], "" if claim["single"] or claim["action"] == "retract" else claim["key"]
-        )
+        bears_on_others = claim["single"] or claim["action"] == "retract" or claim["family"] in COMPANION_SLOTS
+        return cls(claim["owner_id"], claim["family"], "" if bears_on_others else claim["key"])
 
 
 _SAID = [column.name for column in fields(Said) if column.name != "scope"]

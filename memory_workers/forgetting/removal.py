@@ -16,7 +16,7 @@ from memory_workers.forgetting.words import Scrubber, spellings
 from memory_workers.inbox.dead_letters import letters_of
 from memory_workers.inbox.jobs import Owed, estimate_tokens
 from memory_workers.models.bulk import any_of, update_rows
-from memory_workers.models.facts import ClaimRow, RefusalRow
+from memory_workers.models.facts import ClaimRow, FactRow, RefusalRow
 from memory_workers.models.forgettings import ForgettingRow
 from memory_workers.models.inbox import DeadLetterRow
 from memory_workers.models.runs import RunRow
@@ -173,4 +173,7 @@ class _Remover:
 def _covered_by(target: Target) -> ColumnElement[bool]:
     said_by_then = tuple_(ClaimRow.at, ClaimRow.turn_id, ClaimRow.position) <= tuple(target.until)
     covered = (ClaimRow.subject == target.subject) & ClaimRow.slot.in_(target.slots) & said_by_then
-    return covered & (ClaimRow.key == target.key) if target.key else covered
+    # "A dog" may support the fact "a dog called Bo", and must not outlive it.
+    facts = select(FactRow.id).where(FactRow.owner_id == ClaimRow.owner_id, FactRow.key == target.key)
+    vaguer = (ClaimRow.action == "assert") & ClaimRow.fact_id.in_(facts)
+    return covered & ((ClaimRow.key == target.key) | vaguer) if target.key else covered

@@ -68,6 +68,20 @@ def test_other_facts_stay_with_their_own_quotes(memory):
     assert employer.value == "Reading Glassworks"
 
 
+@pytest.mark.parametrize(
+    "turns", [("I have a dog", "I have a dog called Bo"), ("I have a dog called Bo", "I have a dog")]
+)
+def test_a_vaguer_restatement_is_one_fact_with_the_fuller_one_and_goes_with_it(memory, turns):
+    for turn in turns:
+        say(memory, turn)
+    [dog] = memory.facts("u", history=True)
+    assert (dog.value, len(dog.sources)) == ("a dog called Bo", 2)
+    memory.forget("u", fact_id=dog.id)
+    assert memory.facts("u", history=True) == []
+    memory.restore("u", memory.forgettings("u")[0].id)
+    assert [(fact.id, fact.value) for fact in memory.facts("u")] == [(dog.id, dog.value)]
+
+
 def test_forgetting_an_old_version_keeps_the_present_one(memory):
     say(memory, "我住在高雄。", "我已经从高雄搬到新竹了")
     memory.forget("u", fact_id=memory.facts("u", history=True)[0].id)

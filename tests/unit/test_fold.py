@@ -120,6 +120,22 @@ def test_facts_do_not_depend_on_batching_order_or_redelivery(claims, data):
     assert without_ids(stored_after(batches)) == without_ids(stored_after([claims]))
 
 
+PETS = {"a dog": "dog", "two dogs": "dog", "a dog called Bo": "dog bo", "a dog called Rex": "dog rex", "a cat": "cat"}
+
+
+@given(st.lists(st.sampled_from(list(PETS)), min_size=1, max_size=6), st.data())
+def test_vague_and_full_mentions_of_pets_fold_alike_in_any_order_of_arrival(values, data):
+    claims = [
+        replace(said(day, PETS[value], slot="pets", single=False, id=day), value=value)
+        for day, value in enumerate(values)
+    ]
+    facts = stored_after([[claim] for claim in data.draw(st.permutations(claims))])
+    assert without_ids(facts) == without_ids(stored_after([claims]))
+    kept = {fact.value for fact in facts.values()}
+    assert kept >= set(values) - {"a dog"}
+    assert "a dog" not in kept or not set(values) - {"a dog", "a cat"}
+
+
 @given(histories())
 def test_one_value_holds_at_a_time_and_every_chain_ends_in_a_fact(claims):
     facts = stored_after([claims])

@@ -1,0 +1,34 @@
+"""How much a statement tells of a pet or a child, so that "a dog" is seen to add nothing to "a dog called Bo"."""
+
+import re
+
+from memory_workers.extraction.claims import Claim
+from memory_workers.extraction.keys import plain
+from memory_workers.extraction.phrases import words
+from memory_workers.text import fold
+
+COMPANION_SLOTS = ("pets", "children")
+
+_DETAIL = re.compile(r"[a-z0-9]+|\w")
+_SEVERAL = "several"
+
+
+def details_of(claim: Claim) -> frozenset[str]:
+    """Species, breed and name, with the number, age or colour said before them. Empty for any other claim."""
+    if claim.slot not in COMPANION_SLOTS:
+        return frozenset()
+    value = fold(claim.value)
+    kind = words("companion").search(value)
+    if kind is None:
+        return frozenset()
+    before = words("just_one").regex_for(value).sub("", value[: kind.start()])
+    details = {*claim.key.split(), *_DETAIL.findall(plain(before))}
+    if claim.slot == "children":
+        details = {detail for detail in details if not words("any_child").fullmatch(detail)} | {"child"}
+    plural = words("plural_companion").search(value[: kind.end()])
+    return frozenset(details | {_SEVERAL} if plural else details)
+
+
+def is_newcomer(claim: Claim) -> bool:
+    """ "Another dog" and "we adopted a dog" are not about one that is known already."""
+    return bool(words("newcomer").search(fold(claim.quote)))
