@@ -30,11 +30,12 @@ def is_meant(request: Clause, clauses: Sequence[Clause], slots: Slots) -> bool:
 
 
 def _moves_on(clause: Clause, request: Clause, slots: Slots) -> bool:
-    """Within the sentence, anything does but a thank-you, more to forget, or a fact to keep instead."""
+    """Any other remark is taken for a reason: a wrong forgetting can be undone, and an ignored request cannot."""
     text = clause.folded[:_LONGEST_READ]
     if words("with_a_request").search(text):
         return False
     if not clause.refusal and clause.who == "speaker" and findings_in(clause, slots):
         return False
-    runs_on = clause.sentence == request.sentence and clause.start > request.start and clause.head.end < len(text)
-    return runs_on or bool(words("moving_on").search(text))
+    runs_on = clause.sentence == request.sentence and clause.start > request.start
+    wants = clause.mood in ("question", "plan", "today_only") or words("wanting_instead").match(text)
+    return bool(runs_on and wants) or bool(words("moving_on").search(text))
