@@ -10,7 +10,7 @@ from itertools import cycle, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.conversations import chats
+from benchmarks.conversations import chats, exchange
 from benchmarks.corpus import Person, population
 from benchmarks.paths.throughput import RATE, time_drain, warm
 from benchmarks.products.ours import LOCAL_EMBEDDER, Ours, running_ours
@@ -34,8 +34,13 @@ class Asker:
         self._samples = rig.scale.samples
         self._asked: set[str] = set()
 
-    def cold_and_warm(self, read: Read, people: Sequence[Person], memories: int) -> Samples:
-        """Cold is a user's first read by a running reader; warm is a new query from a user read before."""
+    def cold_and_warm(
+        self, read: Read, people: Sequence[Person], memories: int, speak: Callable[[str], None] | None = None
+    ) -> Samples:
+        """Cold is a user's first read by a running reader; warm is a new query from a user read before.
+
+        With `speak`, such users are also read just after it has added to their memory, as in a live chat.
+        """
         opener, *others = [person for person in people if person.memories == memories]
         self._ask(read, [opener] * 3, least_found=0)
         first_time = others[: self._samples // 2]
@@ -44,7 +49,11 @@ class Asker:
         for person in returning * 2:
             self._ask(read, [person], least_found=0)
             time.sleep(_SETTLING_SECONDS * max(memories / 1000, 1))  # a reader may fill its cache in the background
-        return {"cold": cold, "warm": self._ask(read, list(islice(cycle(returning), self._samples // 2)))}
+        visits = list(islice(cycle(returning), self._samples // 2))
+        samples = {"cold": cold, "warm": self._ask(read, visits)}
+        if speak:
+            samples["after a new turn"] = self._ask(partial(_after, speak, read), visits[: len(visits) // 2])
+        return samples
 
     def _ask(self, read: Read, people: Sequence[Person], least_found: float = _LEAST_FOUND) -> list[float]:
         samples, found = [], 0
@@ -89,11 +98,21 @@ def local(rig: Rig) -> Iterator[Row]:
             for state, samples in asker.cold_and_warm(ours.search, searched, size).items():
                 yield latency_row(f"local model: search(), {size:,} memories, {state}", {OURS: samples})
         for size, limit in ((large, 25), (huge, 100)):
-            for state, samples in asker.cold_and_warm(ours.context, prompted, size).items():
+            for state, samples in asker.cold_and_warm(ours.context, prompted, size, partial(_speak, ours)).items():
                 label = f"local model: context(), {size:,} memories, {state}"
                 yield latency_row(label, {OURS: samples}, Target(limit), percent=95)
         run = time_drain(rig, ours, chats("backlog", rig.scale.backlog_users // 4, rig.scale.backlog_exchanges))
         yield Row("local model: backlog", RATE, {OURS: run.rate}, details={OURS: asdict(run)})
+
+
+def _speak(ours: Ours, user: str) -> None:
+    ours.memory.record(user, "chat", "assistant", exchange(0, 0).reply)
+    ours.settle()
+
+
+def _after(speak: Callable[[str], None], read: Read, user: str, query: str) -> tuple[float, list[str]]:
+    speak(user)
+    return read(user, query)
 
 
 def _cached_vectors(rig: Rig, ours: Ours, texts: Sequence[str]) -> NDArray[np.float32]:
