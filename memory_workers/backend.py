@@ -60,10 +60,11 @@ class Backend:
 
         return database.connect(self.engine)
 
-    def transaction(self) -> AbstractContextManager[Connection]:
+    def transaction(self, idle_seconds: int = 15) -> AbstractContextManager[Connection]:
+        """Postgres ends it after that long a silence, so that a frozen process does not keep a user's lock for ever."""
         from memory_workers import database
 
-        return database.transaction(self.engine, self.settings)
+        return database.transaction(self.engine, self.settings, idle_seconds)
 
     def close(self) -> None:
         if engine := vars(self).pop("engine", None):

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 VERSION_TABLE = "memory_workers_version"
 
-# A process that is paused in the middle of a transaction must not hold a user's lock for ever.
-_IDLE_TRANSACTION_MILLISECONDS = 15_000
 # The server's own timeout goes first where it can, since that one leaves the connection usable.
 _SILENCE_MARGIN_SECONDS = 1
 
@@ -141,11 +139,11 @@ def _is_outage(error: exc.DBAPIError) -> bool:
 
 
 @contextmanager
-def transaction(engine: Engine, settings: Settings) -> Iterator[Connection]:
+def transaction(engine: Engine, settings: Settings, idle_seconds: int) -> Iterator[Connection]:
     with connect(engine) as connection:
         # SET LOCAL rather than start-up options, which PgBouncer refuses.
         connection.exec_driver_sql(
-            f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = {_IDLE_TRANSACTION_MILLISECONDS};"
+            f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = {idle_seconds * 1000};"
             f"SET LOCAL statement_timeout = {int(settings.database_timeout_seconds * 1000)}"
         )
         yield connection

@@ -54,8 +54,8 @@ class WakeUp(Task):  # type: ignore[type-arg]
 
 
 @signals.worker_init.connect
-def _tune_the_interpreter(**_: object) -> None:
-    # A batch makes thousands of short-lived objects and hardly any cycles; the default looks after every 700.
+def _collect_garbage_less_often(**_: object) -> None:
+    """A batch makes thousands of short-lived objects and hardly any cycles; the default looks after every 700."""
     gc.set_threshold(20_000)
 
 

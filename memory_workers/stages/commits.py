@@ -13,12 +13,15 @@ from memory_workers.inbox.leases import Batch
 from memory_workers.metrics import Series, latencies, report
 from memory_workers.stages.stage import Outcome, Stage
 
+# When a host freezes, its workers may be queueing for one user's lock, and each then holds it this long in turn.
+_IDLE_SECONDS = 8
+
 
 def commit(backend: Backend, stage: Stage[Any], ready: Sequence[tuple[Batch, Outcome[Any]]]) -> list[int]:
     """In one transaction. Returns the number of jobs that each batch had."""
     batch = leases.joined([each for each, _ in ready])
     results = [result for _, outcome in ready for result in outcome.results]
-    with backend.transaction() as connection:
+    with backend.transaction(_IDLE_SECONDS) as connection:
         leases.finish(connection, batch)
         following = _inheriting(batch, stage.write(connection, backend, results)) if results else []
         owe(connection, following)
