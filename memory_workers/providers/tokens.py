@@ -60,4 +60,6 @@ def _load_encoding() -> tiktoken.Encoding:
         raise Misconfigured("The packaged o200k_base vocabulary is damaged; reinstall memory-workers.")
     fields = vocabulary.split()
     ranks = dict(zip(map(a2b_base64, fields[::2]), map(int, fields[1::2]), strict=True))
-    return tiktoken.Encoding("o200k_base", pat_str=_PIECE, mergeable_ranks=ranks, special_tokens={})
+    encoding = tiktoken.Encoding("o200k_base", pat_str=_PIECE, mergeable_ranks=ranks, special_tokens={})
+    ranks.clear()  # the encoder has its own copy, and would keep this one only for pickling
+    return encoding
