@@ -37,5 +37,5 @@ def _moves_on(clause: Clause, request: Clause, slots: Slots) -> bool:
     if not clause.refusal and clause.who == "speaker" and findings_in(clause, slots):
         return False
     runs_on = clause.sentence == request.sentence and clause.start > request.start
-    wants = clause.mood in ("question", "plan", "today_only") or words("wanting_instead").match(text)
-    return bool(runs_on and wants) or bool(words("moving_on").search(text))
+    wants = clause.mood == "question" or words("wanting_instead").match(text)
+    return bool((runs_on and wants) or words("moving_on").search(text))
