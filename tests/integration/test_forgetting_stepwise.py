@@ -1,9 +1,7 @@
 """Forgetting, editing and deleting, with the stages run in this process: a test decides when anything is read."""
 
-import copy
 import json
 import re
-import uuid
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -16,24 +14,9 @@ from memory_workers.inbox.membership import amend_policy
 from memory_workers.inbox.streams import waiting_entries
 from memory_workers.intake.admission import admit
 from memory_workers.maintenance.reprocessing import reprocess
-from tests.support.fake_model import FakeModel
 from tests.support.nights import Night, start_night  # noqa: F401
 from tests.support.residue import stores_holding
 from tests.support.steps import take_in
-from tests.support.system import running_system
-
-
-@pytest.fixture(scope="module")
-def shared_pool(stores):
-    with FakeModel() as model, running_system(stores, [], **model.embedding_settings) as system:
-        yield Night(system, model)
-
-
-@pytest.fixture
-def pool(shared_pool):
-    own = copy.copy(shared_pool)
-    own.memory = shared_pool.memory.for_tenant(uuid.uuid4().hex)
-    return own
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """Merging a guest into an account, with the stages run in this process."""
 
-import copy
-import uuid
 from datetime import UTC, datetime
 
 import pytest
@@ -18,25 +16,10 @@ from memory_workers.runs import transitions
 from memory_workers.runs.lease import Lease
 from memory_workers.stages.commits import commit
 from memory_workers.stages.rules import RULES
-from tests.support.fake_model import FakeModel
-from tests.support.nights import Night, days_ago
+from tests.support.nights import days_ago
 from tests.support.residue import stores_holding
 from tests.support.steps import take_in
-from tests.support.system import running_system
 from tests.support.web import serve_run, start_run
-
-
-@pytest.fixture(scope="module")
-def shared_pool(stores):
-    with FakeModel() as model, running_system(stores, [], **model.embedding_settings) as system:
-        yield Night(system, model)
-
-
-@pytest.fixture
-def pool(shared_pool):
-    own = copy.copy(shared_pool)
-    own.memory = shared_pool.memory.for_tenant(uuid.uuid4().hex)
-    return own
 
 
 @pytest.fixture

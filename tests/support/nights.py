@@ -1,5 +1,7 @@
 """A system on fresh databases whose stages and jobs run in the test's own process, one at a time."""
 
+import copy
+import uuid
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
@@ -86,3 +88,17 @@ def start_night(stores):
 @pytest.fixture
 def night(start_night):
     return start_night()
+
+
+@pytest.fixture(scope="module")
+def shared_pool(stores):
+    with FakeModel() as model, running_system(stores, [], **model.embedding_settings) as system:
+        yield Night(system, model)
+
+
+@pytest.fixture
+def pool(shared_pool):
+    """A tenant of its own, on one `Night` for the whole module."""
+    own = copy.copy(shared_pool)
+    own.memory = shared_pool.memory.for_tenant(uuid.uuid4().hex)
+    return own

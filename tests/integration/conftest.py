@@ -1,0 +1,1 @@
+from tests.support.nights import pool, shared_pool  # noqa: F401
