@@ -25,6 +25,9 @@ _ACCOUNTS = text("""
     SELECT digest, o.tenant, o.user_id, merged_at FROM guests JOIN owners o ON o.id = owner_id
     WHERE digest = ANY(:digests)
 """)
+_GUESTS = text("""
+    SELECT g.user_id FROM guests g JOIN owners o ON o.id = owner_id WHERE o.tenant = :tenant AND o.user_id = :user_id
+""")
 _HOSTS = text("""
     SELECT tenant, user_id FROM unnest(CAST(:tenants AS text[]), CAST(:user_ids AS text[])) AS given (tenant, user_id)
     WHERE EXISTS (
@@ -83,6 +86,12 @@ def find_accounts(connection: Connection, users: Collection[User]) -> dict[User,
     by_digest = {user.digest: user for user in users}
     rows = connection.execute(_ACCOUNTS, {"digests": list(by_digest)})
     return {by_digest[row.digest]: Link(User(row.tenant, row.user_id), row.merged_at) for row in rows}
+
+
+def guests_of(connection: Connection, user: User) -> list[User]:
+    """Those who were merged into this account."""
+    names = connection.scalars(_GUESTS, {"tenant": user.tenant, "user_id": user.user_id})
+    return [User(user.tenant, name) for name in names]
 
 
 def find_hosts(connection: Connection, users: Collection[User]) -> set[User]:

@@ -5,19 +5,23 @@ Whatever is unread after that is hidden from every read, and comes back without 
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select, text
 
 from memory_workers.backend import Backend
-from memory_workers.common.owners import touch_owners
+from memory_workers.common.owners import guests_of
 from memory_workers.common.users import User
 from memory_workers.connections.counters import read_signs_of_life
 from memory_workers.errors import InvalidInput
 from memory_workers.events import Event, parse_event
+from memory_workers.forgetting.scopes import Awaited
 from memory_workers.forgetting.windows import hide_turns, window_turns
+from memory_workers.forgetting.withholding import set_aside
 from memory_workers.inbox.streams import Entry, entries_of
 from memory_workers.models.bulk import any_of
 from memory_workers.models.turns import TurnRow
@@ -31,27 +35,26 @@ _UNREAD = """
 """
 _OWNER = "(SELECT id FROM owners WHERE tenant = :tenant AND user_id = :user_id)"
 _IS_BEHIND = text(f"SELECT EXISTS ({_UNREAD.format(owner=_OWNER)})")
-_WITHHOLD = text(f"""
-    WITH held AS (
-        INSERT INTO withheld (turn_id, owner_id, kind, content, speaker, details)
-        SELECT id, owner_id, kind, content, speaker, details FROM turns
-        WHERE id IN ({_UNREAD.format(owner=":owner_id")}) AND content <> '' RETURNING turn_id
-    ), stale AS (DELETE FROM vectors WHERE turn_id IN (SELECT turn_id FROM held))
-    UPDATE turns SET kind = 'forgotten', content = '', speaker = NULL, details = NULL
-    WHERE id IN (SELECT turn_id FROM held) RETURNING event_id
-""")
+_UNREAD_OF = text(_UNREAD.format(owner=":owner_id"))
 
 
-def await_pool(backend: Backend, user: User) -> list[Event]:
-    """Returns the user's events that are still on the streams."""
-    waiting = [entry for batch in entries_of(backend.redis, user) for entry in batch]
+class Waiting(NamedTuple):
+    entry: Entry
+    event: Event
+
+
+def await_pool(backend: Backend, user: User) -> list[Waiting]:
+    """Returns the events that may still be on the streams: the user's, and those of the guests merged into them."""
+    with backend.connect() as connection:
+        guests = guests_of(connection, user)
+    waiting = [entry for batch in entries_of(backend.redis, user, *guests) for entry in batch]
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while _are_waiting(backend, waiting) or is_behind(backend, user):
         intake_seen = read_signs_of_life(backend.redis).get("intake", 0)
         if time.monotonic() > deadline or time.time() - intake_seen > _INTAKE_GONE_SECONDS:
-            return events_in(waiting) if _are_waiting(backend, waiting) else []
+            break
         time.sleep(_POLL_SECONDS)
-    return []
+    return events_in(waiting)
 
 
 def is_behind(backend: Backend, user: User) -> bool:
@@ -59,26 +62,52 @@ def is_behind(backend: Backend, user: User) -> bool:
         return bool(connection.scalar(_IS_BEHIND, {"tenant": user.tenant, "user_id": user.user_id}))
 
 
-def withhold(connection: Connection, backend: Backend, user: User, owner_id: int) -> None:
+def withhold(
+    connection: Connection, backend: Backend, user: User, owner_id: int, waiting: Sequence[Waiting]
+) -> list[Awaited]:
     """The caller holds the owner's lock, which keeps intake from storing anything of theirs meanwhile."""
-    held = set(connection.scalars(_WITHHOLD, {"owner_id": owner_id}))
-    touch_owners(connection, [owner_id] if held else [], "rewrite")
+    held = set_aside(connection, owner_id, connection.scalars(_UNREAD_OF, {"owner_id": owner_id}).all())
     shown = list(window_turns(backend.redis, user))
-    among = any_of(TurnRow.event_id, [turn.event_id for _, turn in shown])
+    said = [each for each in waiting if each.event.enters_window and each.event.role == "user"]
+    ids = [turn.event_id for _, turn in shown] + [event.event_id for _, event in said if event.event_id]
+    query = select(TurnRow.event_id, TurnRow.at, TurnRow.details).where(TurnRow.owner_id == owner_id)
+    rows = connection.execute(query.where(any_of(TurnRow.event_id, ids))).all()
     # By its time too: a guest's turn that was merged in may have the id of one that is still on the stream.
-    rows = connection.execute(select(TurnRow.event_id, TurnRow.at).where(TurnRow.owner_id == owner_id, among))
-    stored = {(event_id, at) for event_id, at in rows if event_id not in held}
-    hide_turns(backend.redis, [(keys, turn) for keys, turn in shown if (turn.event_id, turn.at) not in stored])
+    stored = {(row.event_id, row.at) for row in rows}
+    held |= _edited_since(rows, waiting)
+    unread = [(keys, turn) for keys, turn in shown if turn.event_id in held or (turn.event_id, turn.at) not in stored]
+    guests = {event.user for _, event in waiting} - {user}
+    hide_turns(backend.redis, unread + [turn for guest in guests for turn in window_turns(backend.redis, guest)])
+    return _awaited([each for each in said if (each.event.event_id, each.entry.time_of(each.event.at)) not in stored])
 
 
-def events_in(entries: Sequence[Entry]) -> list[Event]:
+def events_in(entries: Sequence[Entry]) -> list[Waiting]:
     events = []
     for entry in entries:
         with suppress(InvalidInput):
-            events.append(parse_event(entry.payload or b""))
+            events.append(Waiting(entry, parse_event(entry.payload or b"")))
     return events
 
 
-def _are_waiting(backend: Backend, entries: Sequence[Entry]) -> bool:
-    last: dict[str, Any] = {entry.stream: entry.id for entry in entries}
-    return any(backend.redis.xrange(stream, id_, id_) for stream, id_ in last.items())
+def _edited_since(rows: Sequence[Any], waiting: Sequence[Waiting]) -> set[str]:
+    """The event ids of the stored turns whose windows already show an edit."""
+    edits = {event.event_id: entry.time_of(event.at) for entry, event in waiting if event.type == "edit"}
+    last = {row.event_id: (row.details or {}).get("edited_at") for row in rows if row.event_id in edits}
+    return {id_ for id_, at in last.items() if not at or datetime.fromisoformat(at) < edits[id_]}
+
+
+def _awaited(said: Sequence[Waiting]) -> list[Awaited]:
+    chats = defaultdict(list)
+    for each in said:
+        chats[each.event.session_id, each.entry.stream].append(each)
+    return [
+        Awaited(session_id, min(entry.time_of(event.at) for entry, event in turns), stream, turns[-1].entry.id)
+        for (session_id, stream), turns in chats.items()
+    ]
+
+
+def _are_waiting(backend: Backend, entries: list[Entry]) -> bool:
+    """Takes those that have gone off the end. With several intakes, the last may go before the others."""
+    while entries and not backend.redis.xrange(entries[-1].stream, entries[-1].id, entries[-1].id):
+        entries.pop()
+    return bool(entries)

@@ -10,10 +10,9 @@ from memory_workers.common.owners import ensure_owners, find_owner, lock_owners
 from memory_workers.common.text import checked_text
 from memory_workers.common.users import User, check_id
 from memory_workers.errors import InvalidInput, NotFound
-from memory_workers.events import Event
 from memory_workers.extraction.slots import load_slots
 from memory_workers.facts.queries import get_fact, has_id, list_facts, owner_of
-from memory_workers.forgetting.backlog import await_pool, is_behind, withhold
+from memory_workers.forgetting.backlog import Waiting, await_pool, is_behind, withhold
 from memory_workers.forgetting.literals import clear_literal, scope_of_literal
 from memory_workers.forgetting.meaning import named_by_meaning, note_open_phrases
 from memory_workers.forgetting.pointing import scope_about
@@ -21,6 +20,7 @@ from memory_workers.forgetting.removal import Removal, carry_out, load_transcrip
 from memory_workers.forgetting.resolver import resolve
 from memory_workers.forgetting.scopes import Moment, Scope, SecondLook, load_scope
 from memory_workers.forgetting.standing import open_forgetting, undo
+from memory_workers.forgetting.withholding import hold_stored_replies
 from memory_workers.inbox.jobs import announce, owe
 from memory_workers.models.forgettings import ForgettingRow
 from memory_workers.models.turns import TurnRow
@@ -73,11 +73,13 @@ def forget(backend: Backend, user: User, naming: Naming, preview: bool) -> Forgo
             said, forgetting_id = load_transcript(connection, backend.settings, owner_id), None
             removal = Removal.of(resolve(scope, said), said)
         else:
-            withhold(connection, backend, user, owner_id)
+            scope.awaited = withhold(connection, backend, user, owner_id, waiting)
             if naming.about and (scope.labelled_in or backend.masker.mask(naming.about) != naming.about):
                 clear_literal(connection, backend, user, owner_id, naming.about, scope)
             forgetting = open_forgetting(connection, backend.settings, owner_id, scope, "person", naming.event_id)
             removal, forgetting_id = carry_out(connection, backend, forgetting), forgetting.id
+            # Only now: a reply may show which of the stored turns the topic means.
+            removal.work += hold_stored_replies(connection, backend, owner_id)
             owe(connection, removal.work)
     announce(backend, removal.work)
     return Forgotten(
@@ -126,7 +128,7 @@ def restore(backend: Backend, user: User, forgetting_id: str) -> list[Fact]:
     return restored
 
 
-def _scope(backend: Backend, user: User, naming: Naming, waiting: Sequence[Event], unread: bool) -> Scope:
+def _scope(backend: Backend, user: User, naming: Naming, waiting: Sequence[Waiting], unread: bool) -> Scope:
     asked = Moment(backend.redis.now(), _LAST, _LAST)
     if naming.about is not None:
         return _scope_about(backend, user, naming.about, asked, unread)
@@ -141,9 +143,9 @@ def _scope(backend: Backend, user: User, naming: Naming, waiting: Sequence[Event
     return Scope(asked=asked, session_id=naming.session_id, event_ids=set(filter(None, [naming.event_id])))
 
 
-def _is_known(connection: Connection, user: User, name: str, id_: str, waiting: Sequence[Event]) -> bool:
+def _is_known(connection: Connection, user: User, name: str, id_: str, waiting: Sequence[Waiting]) -> bool:
     stored = exists().where(TurnRow.owner_id == owner_of(user), getattr(TurnRow, name) == id_)
-    return any(getattr(event, name) == id_ for event in waiting) or bool(connection.scalar(select(stored)))
+    return any(getattr(event, name) == id_ for _, event in waiting) or bool(connection.scalar(select(stored)))
 
 
 def _scope_about(backend: Backend, user: User, about: str, asked: Moment, unread: bool) -> Scope:

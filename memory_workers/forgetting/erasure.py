@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, delete, exists, func, select, text
 
 from memory_workers.backend import Backend
-from memory_workers.common.owners import find_accounts, find_owner, lay_tombstone, lock_owners
+from memory_workers.common.owners import find_accounts, find_owner, guests_of, lay_tombstone, lock_owners
 from memory_workers.common.users import User
 from memory_workers.connections.postgres import without_time_limit
 from memory_workers.errors import NotFound
@@ -18,7 +18,7 @@ from memory_workers.inbox.streams import entries_of, remove
 from memory_workers.models import complete_metadata
 from memory_workers.models.bulk import as_json
 from memory_workers.models.inbox import DeadLetterRow
-from memory_workers.models.owners import GuestRow, OwnerRow
+from memory_workers.models.owners import OwnerRow
 from memory_workers.results import Receipt
 from memory_workers.sessions.keys import sessions_key
 
@@ -57,12 +57,11 @@ def erase(backend: Backend, user: User, *, missing_ok: bool = False) -> Receipt:
         raise NotFound("There is no such user, so nothing was erased.")
     erased_at = backend.redis.now()
     with backend.connect() as connection:
-        owner_id, is_merged = find_owner(connection, user), bool(find_accounts(connection, [user]))
-        guests = connection.scalars(select(GuestRow.user_id).where(GuestRow.owner_id == owner_id)).all()
+        is_merged, guests = bool(find_accounts(connection, [user])), guests_of(connection, user)
     if is_merged and not missing_ok:
         raise NotFound("This user was merged into an account, so nothing was erased. Erase the account.")
     removed: Counter[str] = Counter()
-    for each in [] if is_merged else [*(User(user.tenant, guest) for guest in guests), user]:
+    for each in [] if is_merged else [*guests, user]:
         removed.update(_erase(backend, each, user, erased_at))
     return Receipt(erased_at=erased_at, removed=dict(+removed))
 
@@ -75,7 +74,8 @@ def is_known(backend: Backend, user: User) -> bool:
 def _erase(backend: Backend, user: User, account: User, erased_at: datetime) -> dict[str, int]:
     """`account` has the user's turns: it is the user, or the one that they were merged into."""
     on_the_way = events_in([entry for batch in entries_of(backend.redis, user) for entry in batch][-_MOST_WAITING:])
-    waiting = [{"event_id": e.event_id, "content": backend.masker.mask(e.content)} for e in on_the_way if e.event_id]
+    events = (event for _, event in on_the_way if event.event_id)
+    waiting = [{"event_id": event.event_id, "content": backend.masker.mask(event.content)} for event in events]
     with backend.transaction() as connection:
         lay_tombstone(connection, user, erased_at)
         given = {"digest": user.digest, "owner_id": find_owner(connection, account) or 0, "waiting": as_json(waiting)}

@@ -22,6 +22,7 @@ from memory_workers.forgetting.removal import carry_out, rewrite_turns
 from memory_workers.forgetting.replies import without_echoes
 from memory_workers.forgetting.standing import enforce, standing
 from memory_workers.forgetting.statements import GAP
+from memory_workers.forgetting.withholding import hold_stored_replies
 from memory_workers.inbox.jobs import NewJob, estimate_tokens
 from memory_workers.inbox.neighbours import with_neighbours
 from memory_workers.models.bulk import any_of, insert_rows
@@ -46,6 +47,7 @@ class MessageEditor:
 
     def __init__(self, connection: Connection, backend: Backend, user: User, owner_id: int) -> None:
         self._connection, self._backend, self._user, self._owner_id = connection, backend, user, owner_id
+        self._has_released = False
 
     def delete(self, event_id: str, at: datetime) -> list[NewJob]:
         rewrite_anywhere(self._backend.redis, self._user, event_id, "")
@@ -80,6 +82,15 @@ class MessageEditor:
         work += enforce(self._connection, self._backend, [turn])
         return work + self._forget_again(event_id, overtaking) if overtaking else work
 
+    def finish(self) -> list[NewJob]:
+        """A reply that a forgetting withheld was put back to be changed, and may have to go on waiting."""
+        return hold_stored_replies(self._connection, self._backend, self._owner_id) if self._has_released else []
+
+    def _release(self, turn_ids: Sequence[int]) -> list[NewJob]:
+        work = release(self._connection, self._backend, turn_ids, at_once=True)
+        self._has_released |= bool(work)
+        return work
+
     def _forget_again(self, event_id: str, forgetting_id: str) -> list[NewJob]:
         """The request may have pointed at words that the edit has changed."""
         if self._find(event_id)[0].kind == "forgotten":
@@ -93,7 +104,7 @@ class MessageEditor:
         row = self._connection.execute(query).first()
         if row is None or row.kind != "forgotten":
             return row, []
-        work = release(self._connection, self._backend, [row.id])
+        work = self._release([row.id])
         return self._connection.execute(query).first(), work
 
     def _replace(self, turn: Turn, content: str, mark: dict[str, str], action: str) -> list[NewJob]:
@@ -121,7 +132,7 @@ class MessageEditor:
         """They lose what they repeat of the words that are gone, or other chats would still recall those."""
         connection, owner_id = self._connection, self._owner_id
         ids = self._reply_ids(turn)
-        work = release(connection, self._backend, ids)
+        work = self._release(ids)
         of_its_facts = any_of(ClaimRow.fact_id, [claim["fact_id"] for claim in stale if claim["fact_id"]])
         still_true = connection.scalars(select(ClaimRow.value).where(ClaimRow.owner_id == owner_id, of_its_facts)).all()
         for reply in load_turns(connection, any_of(TurnRow.id, ids)):

@@ -49,6 +49,15 @@ class Excerpt(msgspec.Struct, frozen=True):
     """Normalised."""
 
 
+class Awaited(msgspec.Struct, frozen=True):
+    """The user's turns in one chat that were still on a stream at the request."""
+
+    session_id: str
+    since: datetime
+    stream: str
+    last_entry: str
+
+
 class Named(msgspec.Struct, frozen=True):
     """What a request means beyond its words, by the embedder's or the chat model's account."""
 
@@ -74,6 +83,7 @@ class Scope(msgspec.Struct, kw_only=True, omit_defaults=True):
     labelled_in: set[int] = set()
     """If the value behind the label was given: the only turns that had it."""
     excerpts: set[Excerpt] = set()
+    awaited: list[Awaited] = []
 
     targets: set[Target] = set()
     gists: set[Gist] = set()

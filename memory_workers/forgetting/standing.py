@@ -28,7 +28,7 @@ from memory_workers.inbox.jobs import NewJob, estimate_tokens
 from memory_workers.inbox.neighbours import with_neighbours
 from memory_workers.models.bulk import any_of, as_json, upsert_rows
 from memory_workers.models.facts import ClaimRow
-from memory_workers.models.forgettings import ForgettingRow
+from memory_workers.models.forgettings import ForgettingRow, WithheldRow
 from memory_workers.models.turns import TurnRow
 from memory_workers.models.vectors import VectorRow
 from memory_workers.settings import Settings
@@ -121,7 +121,9 @@ def undo(connection: Connection, backend: Backend, owner_id: int, forgetting_id:
     connection.execute(delete(ForgettingRow).where(ForgettingRow.id == forgetting_id))
     upsert_rows(connection, TurnRow, turns)
     upsert_rows(connection, ClaimRow, claims)
-    connection.execute(delete(VectorRow).where(any_of(VectorRow.turn_id, [turn["id"] for turn in turns])))
+    ids = [turn["id"] for turn in turns]
+    connection.execute(delete(VectorRow).where(any_of(VectorRow.turn_id, ids)))
+    connection.execute(delete(WithheldRow).where(any_of(WithheldRow.turn_id, ids)))  # it has them as they were cut
     log_changes(connection, [Change(owner_id, None, "restored")], "person")
     work = refold(connection, backend.settings, {Touched(owner_id, claim["family"]) for claim in claims}, "person")
     touch_owners(connection, [owner_id], "rewrite")

@@ -49,6 +49,10 @@ class Entry:
         milliseconds, sequence = self.place
         return EARLIEST + timedelta(milliseconds=milliseconds, microseconds=min(sequence, 999))
 
+    def time_of(self, at: datetime | None) -> datetime:
+        """A fast clock would put a turn after what was said, or asked to be forgotten, later."""
+        return min(at, self.published_at).astimezone(at.tzinfo) if at else self.published_at
+
 
 class Consumer:
     def __init__(self, redis: Broker) -> None:
@@ -123,9 +127,9 @@ def author_of(entry: Entry) -> User | None:
         return None
 
 
-def entries_of(redis: Broker, user: User) -> Iterator[list[Entry]]:
+def entries_of(redis: Broker, *users: User) -> Iterator[list[Entry]]:
     for batch in waiting_entries(redis):
-        if theirs := [entry for entry in batch if author_of(entry) == user]:
+        if theirs := [entry for entry in batch if author_of(entry) in users]:
             yield theirs
 
 

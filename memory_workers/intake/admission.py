@@ -126,8 +126,8 @@ def _store_turns(
         (owners[arrival.user], arrival.event_id): arrival for arrival, _ in admitted if arrival.entry not in fresh
     }
     take_back_repeats(connection, backend, repeats)
-    work += update_sessions(backend, new)
-    return work + screen(connection, backend, [row for row, _ in new]), new
+    screened = screen(connection, backend, [row for row, _ in new])
+    return work + screened.work + update_sessions(backend, new, screened.left), new
 
 
 def _is_erased(connection: Connection, arrival: Arrival, content: str, erased: Mapping[User, datetime]) -> bool:

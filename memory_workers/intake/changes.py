@@ -46,6 +46,7 @@ def change_messages(
         except NoSuchMessage:
             letter = reject(change.entry, "This user has no turn or episode with that `event_id` to edit.")
             refused.append(replace(letter, user=change.user))
+        work += editor.finish()
     return work, refused
 
 

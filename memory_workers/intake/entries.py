@@ -54,11 +54,7 @@ def read_entry(entry: Entry) -> Arrival | Reject:
         event = parse_event(entry.payload)
     except InvalidInput as error:
         return reject(entry, str(error))
-    published = entry.published_at
-    # A fast clock would put a turn after what was said, or asked to be forgotten, later.
-    at = min(event.at or published, published)
-    if event.at:
-        at = at.astimezone(event.at.tzinfo)
+    at = entry.time_of(event.at)
     event_id = event.event_id or f"{'bulk' if entry.bulk else 'live'}-{entry.id}"
     return Arrival(
         entry, msgspec.structs.replace(event, event_id=event_id, at=at), event.user, event_id, at, bool(event.at)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, select, tuple_
 
 from memory_workers.backend import Backend
@@ -20,8 +21,11 @@ from memory_workers.sessions.summaries import ask_whether_overflowed
 from memory_workers.sessions.window import WindowTurn, WindowWriter, read_sessions
 
 
-def update_sessions(backend: Backend, stored: Sequence[tuple[Any, Arrival]]) -> list[NewJob]:
-    """Fills raw publishers' windows and ends sessions. Returns the summaries owed. Each arrival comes with its row."""
+def update_sessions(backend: Backend, stored: Sequence[tuple[Any, Arrival]], left: Mapping[int, str]) -> list[NewJob]:
+    """Fills raw publishers' windows and ends sessions. Returns the summaries owed. Each arrival comes with its row.
+
+    `left` holds, by turn id, what forgettings have left of some.
+    """
     writer, pipeline = WindowWriter(backend.redis, backend.settings), backend.redis.pipeline(transaction=False)
     live = [(row, arrival) for row, arrival in stored if not arrival.entry.bulk]
     sessions = {}
@@ -29,7 +33,9 @@ def update_sessions(backend: Backend, stored: Sequence[tuple[Any, Arrival]]) -> 
         if arrival.event.enters_window:
             sessions[SessionKeys.of(arrival.user, arrival.event.session_id)] = row
             if arrival.forwarded or not arrival.entry.windowed:
-                writer.add(arrival.event, first_notice(arrival.event), entry_id=arrival.entry.id, pipeline=pipeline)
+                event = replace(arrival.event, content=left[row.id]) if row.id in left else arrival.event
+                if event.content or row.id not in left:
+                    writer.add(event, first_notice(arrival.event), entry_id=arrival.entry.id, pipeline=pipeline)
     with suppress(RedisFull):  # only storing these entries makes room, so their windows go without them
         pipeline.execute()
     ask_whether_overflowed(pipeline, list(sessions))

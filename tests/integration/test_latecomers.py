@@ -11,6 +11,7 @@ from memory_workers.inbox import leases
 from memory_workers.inbox.streams import waiting_entries
 from memory_workers.intake.entries import read_entry
 from memory_workers.intake.sessions import update_sessions
+from memory_workers.models.turns import TurnRow
 from memory_workers.sessions.keys import SessionKeys
 from memory_workers.sessions.removal import rewrite_turn
 from memory_workers.stages.summary import SUMMARY
@@ -24,7 +25,7 @@ def test_an_intake_that_wakes_after_an_erasure_fills_no_window(idle_memory, back
     backend.redis.xadd(LIVE_STREAM, {"event": json.dumps(event)})
     [[entry]] = waiting_entries(backend.redis)
     idle_memory.erase("u")
-    update_sessions(backend, [(None, read_entry(entry))])
+    update_sessions(backend, [(TurnRow(id=1), read_entry(entry))], {})
     assert stores_holding(backend, "Vantablue") == []
 
 
