@@ -6,7 +6,7 @@ Whatever is unread after that is hidden from every read, and comes back without 
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -68,17 +68,16 @@ def withhold(
     """The caller holds the owner's lock, which keeps intake from storing anything of theirs meanwhile."""
     held = set_aside(connection, owner_id, connection.scalars(_UNREAD_OF, {"owner_id": owner_id}).all())
     shown = list(window_turns(backend.redis, user))
-    said = [each for each in waiting if each.event.enters_window and each.event.role == "user"]
-    ids = [turn.event_id for _, turn in shown] + [event.event_id for _, event in said if event.event_id]
-    query = select(TurnRow.event_id, TurnRow.at, TurnRow.details).where(TurnRow.owner_id == owner_id)
-    rows = connection.execute(query.where(any_of(TurnRow.event_id, ids))).all()
+    ids = [turn.event_id for _, turn in shown] + [event.event_id for _, event in waiting if event.event_id]
+    query = select(TurnRow.event_id, TurnRow.session_id, TurnRow.role, TurnRow.at, TurnRow.details)
+    rows = connection.execute(query.where(TurnRow.owner_id == owner_id, any_of(TurnRow.event_id, ids))).all()
     # By its time too: a guest's turn that was merged in may have the id of one that is still on the stream.
     stored = {(row.event_id, row.at) for row in rows}
     held |= _edited_since(rows, waiting)
     unread = [(keys, turn) for keys, turn in shown if turn.event_id in held or (turn.event_id, turn.at) not in stored]
     guests = {event.user for _, event in waiting} - {user}
     hide_turns(backend.redis, unread + [turn for guest in guests for turn in window_turns(backend.redis, guest)])
-    return _awaited([each for each in said if (each.event.event_id, each.entry.time_of(each.event.at)) not in stored])
+    return _awaited(waiting, {row.event_id: row for row in rows})
 
 
 def events_in(entries: Sequence[Entry]) -> list[Waiting]:
@@ -96,14 +95,16 @@ def _edited_since(rows: Sequence[Any], waiting: Sequence[Waiting]) -> set[str]:
     return {id_ for id_, at in last.items() if not at or datetime.fromisoformat(at) < edits[id_]}
 
 
-def _awaited(said: Sequence[Waiting]) -> list[Awaited]:
+def _awaited(waiting: Sequence[Waiting], stored: Mapping[str | None, Any]) -> list[Awaited]:
+    """For the user's words that are not stored yet, be they a turn or an edit of one. `stored` is by event id."""
     chats = defaultdict(list)
-    for each in said:
-        chats[each.event.session_id, each.entry.stream].append(each)
-    return [
-        Awaited(session_id, min(entry.time_of(event.at) for entry, event in turns), stream, turns[-1].entry.id)
-        for (session_id, stream), turns in chats.items()
-    ]
+    for entry, event in waiting:
+        row, at = stored.get(event.event_id), entry.time_of(event.at)
+        if event.enters_window and event.role == "user" and not (row and row.at == at):
+            chats[event.session_id, entry.stream].append((at, entry.id))
+        elif event.type == "edit" and row and row.role == "user":
+            chats[row.session_id, entry.stream].append((row.at, entry.id))
+    return [Awaited(session_id, min(said)[0], stream, said[-1][1]) for (session_id, stream), said in chats.items()]
 
 
 def _are_waiting(backend: Backend, entries: list[Entry]) -> bool:

@@ -20,7 +20,7 @@ from memory_workers.forgetting.removal import Removal, carry_out, load_transcrip
 from memory_workers.forgetting.resolver import resolve
 from memory_workers.forgetting.scopes import Moment, Scope, SecondLook, load_scope
 from memory_workers.forgetting.standing import open_forgetting, undo
-from memory_workers.forgetting.withholding import hold_stored_replies
+from memory_workers.forgetting.withholding import hold_replies
 from memory_workers.inbox.jobs import announce, owe
 from memory_workers.models.forgettings import ForgettingRow
 from memory_workers.models.turns import TurnRow
@@ -79,7 +79,7 @@ def forget(backend: Backend, user: User, naming: Naming, preview: bool) -> Forgo
             forgetting = open_forgetting(connection, backend.settings, owner_id, scope, "person", naming.event_id)
             removal, forgetting_id = carry_out(connection, backend, forgetting), forgetting.id
             # Only now: a reply may show which of the stored turns the topic means.
-            removal.work += hold_stored_replies(connection, backend, owner_id)
+            removal.work += hold_replies(connection, backend, owner_id)
             owe(connection, removal.work)
     announce(backend, removal.work)
     return Forgotten(
@@ -121,10 +121,10 @@ def restore(backend: Backend, user: User, forgetting_id: str) -> list[Fact]:
         if not (found := connection.scalar(chosen.where(_in_grace()).with_for_update())):
             raise NotFound("This user has no such forgetting, or its grace period is over.")
         before = {fact.id for fact in list_facts(connection, user, history=True)}
-        work = undo(connection, backend, owner_id, found)
-        owe(connection, work)
+        owe(connection, work := undo(connection, backend, owner_id, found))
+        owe(connection, looking := hold_replies(connection, backend, owner_id))
         restored = [fact for fact in list_facts(connection, user, history=True) if fact.id not in before]
-    announce(backend, work)
+    announce(backend, work + looking)
     return restored
 
 

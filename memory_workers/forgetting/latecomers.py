@@ -16,7 +16,7 @@ from memory_workers.forgetting.snapshots import FINGERPRINT
 from memory_workers.forgetting.standing import Arrived, enforce, reached, standing
 from memory_workers.forgetting.statements import GAP
 from memory_workers.forgetting.windows import show_turns
-from memory_workers.forgetting.withholding import hold_replies, jobs_for_withheld, put_back, waiting_replies
+from memory_workers.forgetting.withholding import hide, jobs_for_withheld, put_back, waiting_replies, with_their_replies
 from memory_workers.inbox.jobs import NewJob
 from memory_workers.models.bulk import any_of
 from memory_workers.models.inbox import DeadLetterRow
@@ -57,7 +57,8 @@ def screen(connection: Connection, backend: Backend, arrived: Sequence[Arrived])
         theirs, held = [turn for turn in now if turn.owner_id == owner_id], set[str]()
         asked = max(each.scope.asked.at for each in forgettings if each.owner_id == owner_id)
         if any(turn.role != "user" and turn.at <= asked for turn in theirs):
-            held = hold_replies(connection, backend, owner_id)  # each has its job still to come
+            # Each has its job still to come.
+            held = hide(connection, backend, owner_id, waiting_replies(connection, backend, owner_id))
         shown = {turn.event_id: GAP if turn.event_id in held else turn.content for turn in theirs}
         show_turns(backend.redis, user, shown)
         left |= {turn.id: shown[turn.event_id] for turn in theirs if shown[turn.event_id] != was[turn.id]}
@@ -97,7 +98,11 @@ def screen_letters(connection: Connection, users: Collection[User], entries: Col
 
 
 def _read_now(connection: Connection, backend: Backend, late: Sequence[Turn]) -> list[NewJob]:
-    return read_ahead(connection, backend.settings, late) + enforce(connection, backend, late) if late else []
+    if not late:
+        return []
+    work = read_ahead(connection, backend.settings, late)
+    with with_their_replies(connection, late) as replies:
+        return work + enforce(connection, backend, [*late, *replies])
 
 
 def _cut_as_before(connection: Connection, backend: Backend, arrived: Sequence[Arrived]) -> dict[int, str]:

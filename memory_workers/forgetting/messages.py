@@ -22,7 +22,7 @@ from memory_workers.forgetting.removal import carry_out, rewrite_turns
 from memory_workers.forgetting.replies import without_echoes
 from memory_workers.forgetting.standing import enforce, standing
 from memory_workers.forgetting.statements import GAP
-from memory_workers.forgetting.withholding import hold_stored_replies
+from memory_workers.forgetting.withholding import hold_replies, waiting_replies
 from memory_workers.inbox.jobs import NewJob, estimate_tokens
 from memory_workers.inbox.neighbours import with_neighbours
 from memory_workers.models.bulk import any_of, insert_rows
@@ -47,7 +47,6 @@ class MessageEditor:
 
     def __init__(self, connection: Connection, backend: Backend, user: User, owner_id: int) -> None:
         self._connection, self._backend, self._user, self._owner_id = connection, backend, user, owner_id
-        self._has_released = False
 
     def delete(self, event_id: str, at: datetime) -> list[NewJob]:
         rewrite_anywhere(self._backend.redis, self._user, event_id, "")
@@ -74,22 +73,24 @@ class MessageEditor:
         turn = Turn.from_row(row)
         [chat] = with_neighbours(self._connection, [turn])
         question = next((each.content for each in reversed(chat) if each.role != turn.role), "")
-        rewrite_anywhere(self._backend.redis, self._user, event_id, typed)
         self._connection.execute(update(TurnRow).where(TurnRow.id == turn.id).values(details=None))
         content = self._backend.masker.mask(storable, question)
         work += self._replace(turn, content, {"edited_at": at.isoformat()}, "message edited")
         work.append(NewJob(owner_id=self._owner_id, stage="rules", turn_id=turn.id, tokens=estimate_tokens(content)))
         work += enforce(self._connection, self._backend, [turn])
-        return work + self._forget_again(event_id, overtaking) if overtaking else work
+        work += self._forget_again(event_id, overtaking) if overtaking else []
+        # The window comes last, so that it never shows what a forgetting takes of the new words.
+        if turn.id not in waiting_replies(self._connection, self._backend, self._owner_id):
+            left = self._connection.execute(select(TurnRow.content).where(TurnRow.id == turn.id)).scalar_one()
+            rewrite_anywhere(self._backend.redis, self._user, event_id, typed if left == content else left)
+        return work
 
     def finish(self) -> list[NewJob]:
-        """A reply that a forgetting withheld was put back to be changed, and may have to go on waiting."""
-        return hold_stored_replies(self._connection, self._backend, self._owner_id) if self._has_released else []
+        """A reply that was put back to be changed, or has new words, may have to wait for an unread turn."""
+        return hold_replies(self._connection, self._backend, self._owner_id)
 
     def _release(self, turn_ids: Sequence[int]) -> list[NewJob]:
-        work = release(self._connection, self._backend, turn_ids, at_once=True)
-        self._has_released |= bool(work)
-        return work
+        return release(self._connection, self._backend, turn_ids, at_once=True)
 
     def _forget_again(self, event_id: str, forgetting_id: str) -> list[NewJob]:
         """The request may have pointed at words that the edit has changed."""

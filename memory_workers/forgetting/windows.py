@@ -50,7 +50,8 @@ def cut_sessions(
             # The window may hold more than Postgres ever did, such as a context that was pasted back.
             holds_more = whole or turn.event_id in scope.event_ids or redactor.may_find(normalise(turn.content))
             reached = turn.at <= scope.asked.at and turn.content != GAP
-            if left != turn.content and (turn.event_id in changed or (reached and holds_more)):
+            stays_hidden = turn.content == GAP and left  # another forgetting may be still to cut it
+            if left != turn.content and not stays_hidden and (turn.event_id in changed or (reached and holds_more)):
                 rewrite_turn(pipeline, keys, turn.event_id, left, turn.content)
         for note in session.notes:
             if (

@@ -3,13 +3,16 @@
 An unread turn waits for its own job. What the assistant said after it in that chat may echo it, and waits for it too.
 """
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import Connection, text
 
 from memory_workers.backend import Backend
 from memory_workers.common.owners import touch_owners, user_of
+from memory_workers.common.turns import Turn
 from memory_workers.forgetting.standing import standing
 from memory_workers.forgetting.windows import hide_turns, window_turns
 from memory_workers.inbox.jobs import NewJob, estimate_tokens
@@ -40,6 +43,13 @@ _WAITING_REPLIES = text("""
         ) unread GROUP BY session_id
     ) chats USING (session_id)
     WHERE t.owner_id = :owner_id AND t.role IN ('assistant', 'tool') AND t.at BETWEEN since AND :until
+""")
+_REPLIES_TO = text("""
+    SELECT DISTINCT w.owner_id, w.turn_id FROM turns said, LATERAL (
+        SELECT id FROM turns WHERE owner_id = said.owner_id AND session_id = said.session_id
+        AND (at, id) > (said.at, said.id) AND role = 'assistant' ORDER BY at, id LIMIT 1
+    ) reply JOIN withheld w ON w.turn_id = reply.id
+    WHERE said.id = ANY(:ids)
 """)
 _WITHOUT_A_JOB = text("""
     SELECT turn_id, content FROM withheld WHERE owner_id = :owner_id AND turn_id IN (
@@ -78,19 +88,29 @@ def waiting_replies(
     return set(connection.scalars(_WAITING_REPLIES, given | {"until": max(scope.asked.at for scope in scopes)}))
 
 
-def hold_replies(connection: Connection, backend: Backend, owner_id: int) -> set[str]:
-    """Returns the event ids of those that it has hidden. Each needs a job to come back."""
-    if held := set_aside(connection, owner_id, waiting_replies(connection, backend, owner_id)):
+def hide(connection: Connection, backend: Backend, owner_id: int, turn_ids: Collection[int]) -> set[str]:
+    """From the windows too. Returns the event ids of those that had words. Each needs a job to come back."""
+    if held := set_aside(connection, owner_id, turn_ids):
         shown = window_turns(backend.redis, user_of(connection, owner_id))
         hide_turns(backend.redis, [(keys, turn) for keys, turn in shown if turn.event_id in held])
     return held
 
 
-def hold_stored_replies(connection: Connection, backend: Backend, owner_id: int) -> list[NewJob]:
-    """Returns the jobs that will bring them back."""
-    if not hold_replies(connection, backend, owner_id):
-        return []
-    return jobs_for_withheld(connection, owner_id, waiting_replies(connection, backend, owner_id))
+def hold_replies(connection: Connection, backend: Backend, owner_id: int) -> list[NewJob]:
+    """Returns the jobs that will bring back whatever is withheld."""
+    hide(connection, backend, owner_id, waiting := waiting_replies(connection, backend, owner_id))
+    return jobs_for_withheld(connection, owner_id, waiting)
+
+
+@contextmanager
+def with_their_replies(connection: Connection, turns: Sequence[Turn]) -> Iterator[list[Any]]:
+    """Puts back for a while the withheld replies to these turns, since a reply may show what a turn is about."""
+    replies = defaultdict(list)
+    for reply in connection.execute(_REPLIES_TO, {"ids": [turn.id for turn in turns if turn.role == "user"]}):
+        replies[reply.owner_id].append(reply.turn_id)
+    yield [turn for owner_id, ids in replies.items() for turn in put_back(connection, owner_id, ids)]
+    for owner_id, ids in replies.items():
+        set_aside(connection, owner_id, ids)
 
 
 def jobs_for_withheld(connection: Connection, owner_id: int, waiting: Collection[int]) -> list[NewJob]:

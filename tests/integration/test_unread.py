@@ -107,7 +107,7 @@ def test_a_hidden_reply_comes_back_whatever_becomes_of_the_wait(chat, then):
         assert chat.window()[-1] == "…"
     chat.pool.settle()
     expected = {"lost": "…. Try fire cement.", "restored": "Truro is lovely. Try fire cement.", "edited": "Try clay."}
-    assert expected[then] in [hit.text for hit in chat.memory.search("u", "try")]
+    assert f"Assistant: {expected[then]}" in [hit.text for hit in chat.memory.search("u", "try")]
 
 
 def test_an_edit_that_is_unread_is_hidden_too(chat):
@@ -118,3 +118,42 @@ def test_an_edit_that_is_unread_is_hidden_too(chat):
     assert "Vantablue" not in chat.readable()
     chat.pool.settle()
     assert chat.window() == LEFT[:1]
+
+
+@pytest.mark.parametrize("overtakes", ["before the request", "after the request"])
+def test_the_edit_of_a_reply_waits_for_the_edit_of_its_turn(chat, overtakes):
+    chat.send(0, "user", "I work at Harlowe.")
+    chat.send(1, "assistant", "Noted, Harlowe it is.")
+    chat.pool.settle()
+    chat.memory.edit("u", "e0", SAID)
+    chat.memory.edit("u", "e1", ECHO)
+    if overtakes == "before the request":
+        chat.take_in_only(b"cement")
+    chat.memory.forget("u", about="my employer")
+    chat.take_in_only(b"cement")
+    assert "Vantablue" not in chat.readable()
+    chat.pool.settle()
+    assert stores_holding(chat.backend, "Noted, Vantablue") == ["snapshots"]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_hidden_reply_still_shows_what_its_turn_was_about(chat, stored):
+    chat.send(1, "assistant", "That much debt is stressful.")
+    chat.pool.settle()
+    chat.send(0, "user", "I owe about 14k on credit cards.")
+    if stored:
+        take_in(chat.backend)
+    chat.memory.forget("u", about="my debt")
+    chat.read() if stored else take_in(chat.backend)
+    assert "14k" not in chat.readable()
+
+
+def test_a_restore_leaves_no_reply_hidden_for_good(chat):
+    chat.pool.say("I live in Truro.", ago=1)
+    chat.send(1, "assistant", "Try fire cement.")
+    chat.send(2, "assistant", "Truro is lovely. Try clay.")
+    chat.pool.settle()
+    chat.send(0, "user", "The kiln has cracked.")
+    chat.memory.restore("u", chat.memory.forget("u", about="my city").id)
+    chat.pool.settle()
+    assert "Try fire cement." in chat.window()
