@@ -25,6 +25,7 @@ from memory_workers.forgetting.withholding import set_aside
 from memory_workers.inbox.streams import Entry, entries_of
 from memory_workers.models.bulk import any_of
 from memory_workers.models.turns import TurnRow
+from memory_workers.sessions.bars import bar
 
 _PATIENCE_SECONDS, _POLL_SECONDS = 3, 0.01
 _INTAKE_GONE_SECONDS = 5
@@ -67,6 +68,7 @@ def withhold(
 ) -> list[Awaited]:
     """The caller holds the owner's lock, which keeps intake from storing anything of theirs meanwhile."""
     held = set_aside(connection, owner_id, connection.scalars(_UNREAD_OF, {"owner_id": owner_id}).all())
+    bar(backend.redis, user, held | {event.event_id for _, event in waiting if event.event_id})
     shown = list(window_turns(backend.redis, user))
     ids = [turn.event_id for _, turn in shown] + [event.event_id for _, event in waiting if event.event_id]
     query = select(TurnRow.event_id, TurnRow.session_id, TurnRow.role, TurnRow.at, TurnRow.details)

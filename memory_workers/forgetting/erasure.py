@@ -20,6 +20,7 @@ from memory_workers.models.bulk import as_json
 from memory_workers.models.inbox import DeadLetterRow
 from memory_workers.models.owners import OwnerRow
 from memory_workers.results import Receipt
+from memory_workers.sessions.bars import bar
 from memory_workers.sessions.keys import sessions_key
 
 _MARK = "left(md5(:digest || event_id || words), 10)"
@@ -34,7 +35,7 @@ _NOTE_LAST_EVENTS = text(f"""
         UNION SELECT event_id, digest FROM last JOIN fingerprints f ON f.turn_id = last.id
     )
     UPDATE tombstones SET last_events = (ARRAY(SELECT {_MARK} FROM sent) || last_events)[1 : 5000]
-    WHERE digest = :digest
+    WHERE digest = :digest RETURNING ARRAY(SELECT DISTINCT event_id FROM sent)
 """)
 _WAS_ERASED = text(f"""
     SELECT {_MARK} = ANY(last_events)
@@ -79,7 +80,7 @@ def _erase(backend: Backend, user: User, account: User, erased_at: datetime) -> 
     with backend.transaction() as connection:
         lay_tombstone(connection, user, erased_at)
         given = {"digest": user.digest, "owner_id": find_owner(connection, account) or 0, "waiting": as_json(waiting)}
-        connection.execute(_NOTE_LAST_EVENTS, given)
+        bar(backend.redis, user, connection.execute(_NOTE_LAST_EVENTS, given).scalar_one(), erased_at)
     entries = 0
     for batch in entries_of(backend.redis, user):
         remove(backend.redis, batch)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import dropwhile, takewhile
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, select, update
@@ -16,12 +15,14 @@ from memory_workers.facts.reading import load_turns
 from memory_workers.facts.revisions import Change
 from memory_workers.facts.store import Touched, log_changes, refold
 from memory_workers.forgetting import snapshots
+from memory_workers.forgetting.changed_replies import Replies
 from memory_workers.forgetting.latecomers import release
 from memory_workers.forgetting.readings import read_ahead
 from memory_workers.forgetting.removal import carry_out, rewrite_turns
-from memory_workers.forgetting.replies import without_echoes
 from memory_workers.forgetting.standing import enforce, standing
 from memory_workers.forgetting.statements import GAP
+from memory_workers.forgetting.unsaid import Place
+from memory_workers.forgetting.windows import summarise_again
 from memory_workers.forgetting.withholding import hold_replies, waiting_replies
 from memory_workers.inbox.jobs import NewJob, estimate_tokens
 from memory_workers.inbox.neighbours import with_neighbours
@@ -29,13 +30,9 @@ from memory_workers.models.bulk import any_of, insert_rows
 from memory_workers.models.facts import ClaimRow
 from memory_workers.models.turns import TurnRow
 from memory_workers.models.usage import TraceRow
-from memory_workers.sessions.keys import SessionKeys
 from memory_workers.sessions.removal import rewrite_anywhere
-from memory_workers.sessions.summaries import discard_summary
 
 _EDITABLE = ("turn", "episode", "forgotten")
-_REPLY_REACH = 12
-"""Tool calls and more of the user's messages may stand between a message and its reply."""
 
 
 class NoSuchMessage(Exception):
@@ -55,7 +52,7 @@ class MessageEditor:
             blank = {"session_id": "", "kind": "forgotten", "role": "user", "content": "", "at": at}
             insert_rows(self._connection, TurnRow, [blank | {"owner_id": self._owner_id, "event_id": event_id}])
             return []
-        return work + self._replace(Turn.from_row(row), "", {}, "message deleted")
+        return work + self._replace(Turn.from_row(row), "", at, {}, "message deleted")
 
     def edit(self, event_id: str, typed: str, storable: str, at: datetime) -> list[NewJob]:
         """A message that was deleted or forgotten whole stays so, and of two edits the later one holds."""
@@ -75,7 +72,7 @@ class MessageEditor:
         question = next((each.content for each in reversed(chat) if each.role != turn.role), "")
         self._connection.execute(update(TurnRow).where(TurnRow.id == turn.id).values(details=None))
         content = self._backend.masker.mask(storable, question)
-        work += self._replace(turn, content, {"edited_at": at.isoformat()}, "message edited")
+        work += self._replace(turn, content, at, {"edited_at": at.isoformat()}, "message edited")
         work.append(NewJob(owner_id=self._owner_id, stage="rules", turn_id=turn.id, tokens=estimate_tokens(content)))
         work += enforce(self._connection, self._backend, [turn])
         work += self._forget_again(event_id, overtaking) if overtaking else []
@@ -88,9 +85,6 @@ class MessageEditor:
     def finish(self) -> list[NewJob]:
         """A reply that was put back to be changed, or has new words, may have to wait for an unread turn."""
         return hold_replies(self._connection, self._backend, self._owner_id)
-
-    def _release(self, turn_ids: Sequence[int]) -> list[NewJob]:
-        return release(self._connection, self._backend, turn_ids, at_once=True)
 
     def _forget_again(self, event_id: str, forgetting_id: str) -> list[NewJob]:
         """The request may have pointed at words that the edit has changed."""
@@ -105,10 +99,10 @@ class MessageEditor:
         row = self._connection.execute(query).first()
         if row is None or row.kind != "forgotten":
             return row, []
-        work = self._release([row.id])
+        work = release(self._connection, self._backend, [row.id], at_once=True)
         return self._connection.execute(query).first(), work
 
-    def _replace(self, turn: Turn, content: str, mark: dict[str, str], action: str) -> list[NewJob]:
+    def _replace(self, turn: Turn, content: str, at: datetime, mark: dict[str, str], action: str) -> list[NewJob]:
         connection, settings, owner_id = self._connection, self._backend.settings, self._owner_id
         snapshots.discard(connection, owner_id, turn.id)
         work = [job for job in rewrite_turns(connection, owner_id, {turn.id: content}, mark) if job.stage != "embed"]
@@ -118,33 +112,19 @@ class MessageEditor:
         connection.execute(delete(ClaimRow).where(any_of(ClaimRow.id, [claim["id"] for claim in stale])))
         work += read_ahead(connection, settings, load_turns(connection, TurnRow.id == turn.id)) if content else []
         work += refold(connection, settings, {Touched(owner_id, claim["family"]) for claim in stale}, "person")
-        work += self._cut_replies(turn, content, stale) if turn.role == "user" and turn.kind != "episode" else []
+        work += self._cut_replies(turn, at, stale) if turn.role == "user" and turn.kind != "episode" else []
         asked_with = (TraceRow.owner_id == owner_id) & (func.btrim(TraceRow.query) == turn.content.strip())
         connection.execute(update(TraceRow).where(asked_with).values(query=GAP))
         log_changes(connection, [Change(owner_id, None, action, turn.event_id)], "person")
         touch_owners(connection, [owner_id], "rewrite")
-        if turn.session_id:
-            pipeline = self._backend.redis.pipeline(transaction=False)
-            discard_summary(pipeline, SessionKeys.of(self._user, turn.session_id))
-            work += [NewJob(owner_id=owner_id, stage="summary", turn_id=int(id_)) for id_ in pipeline.execute() if id_]
-        return work
+        return work + (
+            summarise_again(self._backend.redis, self._user, owner_id, turn.session_id) if turn.session_id else []
+        )
 
-    def _cut_replies(self, turn: Turn, content: str, stale: Sequence[Any]) -> list[NewJob]:
-        """They lose what they repeat of the words that are gone, or other chats would still recall those."""
-        connection, owner_id = self._connection, self._owner_id
-        ids = self._reply_ids(turn)
-        work = self._release(ids)
+    def _cut_replies(self, turn: Turn, at: datetime, stale: Sequence[Any]) -> list[NewJob]:
         of_its_facts = any_of(ClaimRow.fact_id, [claim["fact_id"] for claim in stale if claim["fact_id"]])
-        still_true = connection.scalars(select(ClaimRow.value).where(ClaimRow.owner_id == owner_id, of_its_facts)).all()
-        for reply in load_turns(connection, any_of(TurnRow.id, ids)):
-            snapshots.discard(connection, owner_id, reply.id)
-            if (left := without_echoes(reply.content, turn.content, content, "\n".join(still_true))) != reply.content:
-                left = left or (content and GAP)  # an edit of the reply may follow, and a blank turn takes none
-                work += rewrite_turns(connection, owner_id, {reply.id: left}, {"cut": True})
-                rewrite_anywhere(self._backend.redis, self._user, reply.event_id, left)
-        return work
-
-    def _reply_ids(self, turn: Turn) -> list[int]:
-        [chat] = with_neighbours(self._connection, [turn], after=_REPLY_REACH)
-        later = dropwhile(lambda each: each.role == "user", chat[chat.index(turn) :])
-        return [each.id for each in takewhile(lambda each: each.role != "user", later) if each.role == "assistant"]
+        still_true = self._connection.scalars(
+            select(ClaimRow.value).where(ClaimRow.owner_id == self._owner_id, of_its_facts)
+        )
+        replies = Replies(self._connection, self._backend, self._user, self._owner_id)
+        return replies.cut_stored(Place(turn.session_id, turn.at, turn.id), turn.content, at, still_true.all())

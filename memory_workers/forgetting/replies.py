@@ -7,6 +7,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from memory_workers.common.numbers import NUMBER, value_of
 from memory_workers.common.text import normalise
@@ -34,6 +35,12 @@ from memory_workers.forgetting.vocabulary import (
 _LONGEST_READ = 2000
 _NEAR = 200
 _GLOSS = re.compile(r" ?\([^()]{1,40}\)")
+
+
+class Lost(NamedTuple):
+    giveaways: set[str]
+    whole: bool
+    """Nothing is left of some statement, so a reaction to it goes too."""
 
 
 def echoing_sentences(text: str, stated: Iterable[Stretch], values: Iterable[Stretch], left: str) -> Iterator[Stretch]:
@@ -95,18 +102,20 @@ def until_the_subject_changes(text: str) -> Stretch:
     return 0, next((one[1] for one, other in following if listed("changing_subject").match(text, other[0])), len(text))
 
 
-def without_echoes(reply: str, old: str, new: str, still_true: str) -> str:
-    """The reply to a message that was edited, or with no `new` text deleted. It keeps its answers to what was asked.
-
-    `still_true` holds the values of the message's facts that were also said elsewhere.
-    """
-    was, text, left = normalise(old[:_LONGEST_READ]), normalise(reply), normalise(f"{new}\n{still_true}")
+def lost_between(old: str, left: str, *, deleted: bool) -> Lost:
+    """What a message no longer says. The answers to what it asked are none of that."""
+    was = normalise(old[:_LONGEST_READ])
     told = [words for s in statements_of(was) if tells(s, words := was[s.start : s.end]) and words not in left]
     lost = {word for words in told for word in content_words(words) if not places_of(word, left)}
-    giveaways = {word for word in lost if len(word) > 1 and (is_noun(word) or not word.isascii() or not new)}
-    places = places_giving_away(giveaways, text, left)
-    if any(not shared_words(words, left) for words in told):
-        places += reactions(text, left)
+    giveaways = {word for word in lost if len(word) > 1 and (is_noun(word) or not word.isascii() or deleted)}
+    return Lost(giveaways, any(not shared_words(words, left) for words in told))
+
+
+def without_echoes(reply: str, lost: Lost, left: str) -> str:
+    """The reply to a message that was edited or deleted."""
+    text = normalise(reply)
+    places = places_giving_away({word for word in lost.giveaways if not places_of(word, left)}, text, left)
+    places += reactions(text, left) if lost.whole else []
     rest = without(reply, echoing_sentences(text, places, (), left))
     return "" if places and says_nothing(rest) else rest
 

@@ -119,7 +119,7 @@ def places_of(word: str, normalised: str) -> list[Stretch]:
     found = list(pattern_of(word).finditer(normalised))
     if not re.match(LETTER, word):
         return [match.span() for match in found]
-    return [match.span() for match in found if _same_root(stem(word), stem(match[0]))]
+    return [match.span() for match in found if not roots_of(word).isdisjoint(roots_of(match[0]))]
 
 
 @lru_cache(maxsize=1024)
@@ -131,9 +131,13 @@ def pattern_of(word: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!{LETTER})(?<!\[)(?:{starts}){LETTER}*")
 
 
-def _same_root(one: str, other: str) -> bool:
-    shared = max(_SHORTEST_ROOT, len(one) - 1, len(other) - 1)
-    return one == other or (one.isalpha() and one[:shared] == other[:shared])
+@lru_cache(maxsize=1024)
+def roots_of(word: str) -> frozenset[str]:
+    """Two forms of a word have one of these in common."""
+    if not re.match(LETTER, word):
+        return frozenset([word])
+    root = stem(word)
+    return frozenset([root, root[: max(_SHORTEST_ROOT, len(root) - 1)] if root.isalpha() else root])
 
 
 def is_telling(word: str) -> bool:

@@ -14,6 +14,9 @@ from memory_workers.forgetting.notices import NOTICE, ON_A_TURN
 from memory_workers.forgetting.redaction import Redactor
 from memory_workers.forgetting.scopes import Scope
 from memory_workers.forgetting.statements import GAP, says_nothing
+from memory_workers.forgetting.unsaid import unsaid_key
+from memory_workers.inbox.jobs import NewJob
+from memory_workers.sessions.bars import bar
 from memory_workers.sessions.keys import SessionKeys, sessions_key
 from memory_workers.sessions.removal import live_sessions, rewrite_turn
 from memory_workers.sessions.summaries import discard_summary
@@ -42,6 +45,7 @@ def cut_sessions(
     sessions, pipeline = live_sessions(redis, user), redis.pipeline(transaction=False)
     for keys in sessions:
         discard_summary(pipeline, keys)
+    bar(redis, user, {*changed, *scope.event_ids}, scope.asked.at)  # first, or one may slip in after the read
     for keys, session in zip(sessions, read_sessions(redis, sessions), strict=True):
         of_this_chat = scope.session_id is not None and keys == SessionKeys.of(user, scope.session_id)
         whole = scope.speaker is None and (scope.everything or of_this_chat)
@@ -52,6 +56,7 @@ def cut_sessions(
             reached = turn.at <= scope.asked.at and turn.content != GAP
             stays_hidden = turn.content == GAP and left  # another forgetting may be still to cut it
             if left != turn.content and not stays_hidden and (turn.event_id in changed or (reached and holds_more)):
+                bar(pipeline, user, [turn.event_id])
                 rewrite_turn(pipeline, keys, turn.event_id, left, turn.content)
         for note in session.notes:
             if (
@@ -83,6 +88,7 @@ def drop_unrecorded(redis: Broker, user: User, scope: Scope, said: Iterable[Turn
     pipeline = redis.pipeline(transaction=False)
     for keys, turn in window_turns(redis, user) if lacking else ():
         if turn.content != GAP and lacking.get(turn.event_id, turn.content) != turn.content:
+            bar(pipeline, user, [turn.event_id])
             rewrite_turn(pipeline, keys, turn.event_id, lacking[turn.event_id], turn.content)
     pipeline.execute()
 
@@ -103,6 +109,12 @@ def show_turns(redis: Broker, user: User, stored: Mapping[str, str]) -> None:
     pipeline.execute()
 
 
+def summarise_again(redis: Broker, user: User, owner_id: int, session_id: str) -> list[NewJob]:
+    pipeline = redis.pipeline(transaction=False)
+    discard_summary(pipeline, SessionKeys.of(user, session_id))
+    return [NewJob(owner_id=owner_id, stage="summary", turn_id=int(id_)) for id_ in pipeline.execute() if id_]
+
+
 def withdraw_notices(redis: Broker, user: User) -> None:
     for keys in live_sessions(redis, user):
         redis.hdel(keys.notes, NOTICE)
@@ -110,4 +122,6 @@ def withdraw_notices(redis: Broker, user: User) -> None:
 
 def erase_sessions(redis: Broker, user: User) -> int:
     """Returns how many keys were deleted."""
-    return redis.delete(sessions_key(user), *(key for keys in live_sessions(redis, user) for key in keys))
+    return redis.delete(
+        sessions_key(user), unsaid_key(user), *(key for keys in live_sessions(redis, user) for key in keys)
+    )

@@ -17,6 +17,7 @@ from memory_workers.forgetting.standing import standing
 from memory_workers.forgetting.windows import hide_turns, window_turns
 from memory_workers.inbox.jobs import NewJob, estimate_tokens
 from memory_workers.models.bulk import as_json
+from memory_workers.sessions.bars import bar
 
 _LOOK_AGAIN_SECONDS = 1
 
@@ -91,7 +92,8 @@ def waiting_replies(
 def hide(connection: Connection, backend: Backend, owner_id: int, turn_ids: Collection[int]) -> set[str]:
     """From the windows too. Returns the event ids of those that had words. Each needs a job to come back."""
     if held := set_aside(connection, owner_id, turn_ids):
-        shown = window_turns(backend.redis, user_of(connection, owner_id))
+        bar(backend.redis, user := user_of(connection, owner_id), held)
+        shown = window_turns(backend.redis, user)
         hide_turns(backend.redis, [(keys, turn) for keys, turn in shown if turn.event_id in held])
     return held
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select, tuple_
 
 from memory_workers.backend import Backend
 from memory_workers.common.messages import without_our_blocks
@@ -19,7 +19,7 @@ from memory_workers.forgetting.latecomers import screen, screen_letters
 from memory_workers.inbox.dead_letters import INTAKE
 from memory_workers.inbox.jobs import NewJob, announce, estimate_tokens, owe
 from memory_workers.inbox.streams import Entry
-from memory_workers.intake.changes import change_messages, overtaken
+from memory_workers.intake.changes import change_messages, cut_echoes, overtaken
 from memory_workers.intake.entries import Arrival, Reject, read_entry
 from memory_workers.intake.guests import forwarded, leave_guests_windows, readdressed, with_free_ids
 from memory_workers.intake.order import passed_over
@@ -77,7 +77,6 @@ def _store(backend: Backend, arrivals: Sequence[Arrival], rejects: Sequence[Reje
         admitted, changes = with_free_ids(connection, backend, owners, admitted, changes)
         sieve = Sieve(connection, backend, users)
         work, new = _store_turns(connection, backend, owners, sieve.sift(owners, admitted)) if admitted else ([], [])
-        owe(connection, work)  # now, since a request to forget looks for the turns that are unread
         following, refused = change_messages(connection, backend, owners, changes, sieve)
         following += sieve.heed(new)
         letters = [(item, row) for item, row in letters if not _from_before_erasure(item, erased)]
@@ -105,7 +104,7 @@ def _store_letters(connection: Connection, letters: Sequence[tuple[Reject, dict[
 def _store_turns(
     connection: Connection, backend: Backend, owners: Mapping[User, int], admitted: Admitted
 ) -> tuple[list[NewJob], list[tuple[Any, Arrival]]]:
-    """Returns the work that follows, and the arrivals that were new, each with its row."""
+    """Returns the work that it has owed, and the arrivals that were new, each with its row."""
     rows = [row | {"owner_id": owners[arrival.user]} for arrival, row in admitted]
     first = {(owners[arrival.user], arrival.event_id): arrival for arrival, _ in reversed(admitted)}
     new = [(row, first[row.owner_id, row.event_id]) for row in insert_rows(connection, TurnRow, rows, _UNLESS_STORED)]
@@ -122,12 +121,23 @@ def _store_turns(
     ]
     # Redis is written under the owners' locks, so that it cannot undo a forgetting.
     fresh = {arrival.entry for _, arrival in new}
-    repeats = {
-        (owners[arrival.user], arrival.event_id): arrival for arrival, _ in admitted if arrival.entry not in fresh
-    }
-    take_back_repeats(connection, backend, repeats)
+    repeats = _with_stored_rows(connection, owners, [arrival for arrival, _ in admitted if arrival.entry not in fresh])
+    take_back_repeats(backend, repeats)
     screened = screen(connection, backend, [row for row, _ in new])
-    return work + screened.work + update_sessions(backend, new, screened.left), new
+    updated = update_sessions(backend, new, screened.left)
+    # Now, since whatever follows looks for the turns that are unread.
+    owe(connection, work := work + screened.work + updated.summaries)
+    owe(connection, cuts := cut_echoes(connection, backend, new, repeats, updated.unsaid))
+    return work + cuts, new
+
+
+def _with_stored_rows(
+    connection: Connection, owners: Mapping[User, int], repeats: Sequence[Arrival]
+) -> list[tuple[Any, Arrival]]:
+    if not (by_key := {(owners[arrival.user], arrival.event_id): arrival for arrival in repeats}):
+        return []
+    query = select(TurnRow.__table__).where(tuple_(TurnRow.owner_id, TurnRow.event_id).in_(by_key))
+    return [(row, by_key[row.owner_id, row.event_id]) for row in connection.execute(query)]
 
 
 def _is_erased(connection: Connection, arrival: Arrival, content: str, erased: Mapping[User, datetime]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -9,8 +10,11 @@ from memory_workers.backend import Backend
 from memory_workers.common.messages import without_our_blocks
 from memory_workers.common.owners import find_owner
 from memory_workers.common.users import User
+from memory_workers.forgetting.changed_replies import Replies
 from memory_workers.forgetting.messages import MessageEditor, NoSuchMessage
 from memory_workers.forgetting.statements import GAP
+from memory_workers.forgetting.unsaid import Place, Unsaid
+from memory_workers.forgetting.withholding import hold_replies
 from memory_workers.inbox.jobs import NewJob
 from memory_workers.inbox.streams import waiting_entries
 from memory_workers.intake.entries import Arrival, Reject, read_entry, reject
@@ -48,6 +52,35 @@ def change_messages(
             refused.append(replace(letter, user=change.user))
         work += editor.finish()
     return work, refused
+
+
+def cut_echoes(
+    connection: Connection,
+    backend: Backend,
+    new: Sequence[tuple[Any, Arrival]],
+    repeats: Sequence[tuple[Any, Arrival]],
+    unsaid: Mapping[User, Sequence[Unsaid]],
+) -> list[NewJob]:
+    """Where a change has overtaken the reply to its message, or a deletion the message. Each arrival has its row."""
+    work: list[NewJob] = []
+    owner_ids = set()
+    for row, arrival in new:
+        chat = arrival.event.session_id if arrival.event.role == "assistant" else None
+        for each in (each for each in unsaid.get(arrival.user, ()) if each.place.session_id == chat):
+            work += Replies(connection, backend, arrival.user, row.owner_id).cut_late(each, row.id)
+            owner_ids.add(row.owner_id)
+    for row, arrival in repeats:
+        if (
+            row.kind == "forgotten"
+            and not row.session_id
+            and arrival.event.enters_window
+            and arrival.event.role == "user"
+        ):
+            place, said = Place(arrival.event.session_id, arrival.at, row.id), without_our_blocks(arrival.event.content)
+            replies = Replies(connection, backend, arrival.user, row.owner_id)
+            work += replies.cut_stored(place, backend.masker.mask(said), row.at)
+            owner_ids.add(row.owner_id)
+    return work + [job for owner_id in owner_ids for job in hold_replies(connection, backend, owner_id)]
 
 
 def _is_stored(connection: Connection, user: User, event_id: str) -> bool:

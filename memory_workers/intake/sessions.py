@@ -2,27 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, select, tuple_
 
 from memory_workers.backend import Backend
 from memory_workers.common.turns import OFF_THE_RECORD
+from memory_workers.common.users import User
 from memory_workers.connections.redis import RedisFull
 from memory_workers.forgetting.notices import first_notice
 from memory_workers.forgetting.statements import GAP
+from memory_workers.forgetting.unsaid import Unsaid, ask_for_unsaid, read_unsaid
 from memory_workers.inbox.jobs import NewJob
 from memory_workers.intake.entries import Arrival
-from memory_workers.models.turns import TurnRow
 from memory_workers.sessions.keys import SessionKeys
 from memory_workers.sessions.removal import drop_turns, end_session
 from memory_workers.sessions.summaries import ask_whether_overflowed
 from memory_workers.sessions.window import WindowTurn, WindowWriter, read_sessions
 
 
-def update_sessions(backend: Backend, stored: Sequence[tuple[Any, Arrival]], left: Mapping[int, str]) -> list[NewJob]:
-    """Fills raw publishers' windows and ends sessions. Returns the summaries owed. Each arrival comes with its row.
+class Updated(NamedTuple):
+    summaries: list[NewJob]
+    unsaid: dict[User, list[Unsaid]]
+    """Of the users who have had a reply. It is asked for here to share a round trip."""
+
+
+def update_sessions(backend: Backend, stored: Sequence[tuple[Any, Arrival]], left: Mapping[int, str]) -> Updated:
+    """Fills the windows that publishers have not, and ends sessions. Each arrival comes with its row.
 
     `left` holds, by turn id, what forgettings have left of some.
     """
@@ -39,26 +45,23 @@ def update_sessions(backend: Backend, stored: Sequence[tuple[Any, Arrival]], lef
     with suppress(RedisFull):  # only storing these entries makes room, so their windows go without them
         pipeline.execute()
     ask_whether_overflowed(pipeline, list(sessions))
-    overflowed = pipeline.execute()
+    ask_for_unsaid(pipeline, answered := {arrival.user for _, arrival in stored if arrival.event.role == "assistant"})
+    replies = pipeline.execute()
+    overflowed, unsaid = replies[: len(sessions)], zip(answered, replies[len(sessions) :], strict=True)
     for _, arrival in live:
         if arrival.event.type == "session_end":
             end_session(backend.redis, arrival.user, arrival.event.session_id, arrival.at)
-    return [
+    summaries = [
         NewJob(owner_id=row.owner_id, stage="summary", turn_id=row.id)
         for row, owed in zip(sessions.values(), overflowed, strict=True)
         if owed
     ]
+    return Updated(summaries, {user: read_unsaid(found) for user, found in unsaid if found})
 
 
-def take_back_repeats(connection: Connection, backend: Backend, repeats: Mapping[tuple[int, str], Arrival]) -> None:
-    """`record` cannot know that an event id has been used, or forgotten, before it writes the window."""
-    if not repeats:
-        return
-    key = (TurnRow.owner_id, TurnRow.event_id)
-    stored = connection.execute(
-        select(*key, TurnRow.at, TurnRow.kind, TurnRow.content, TurnRow.details).where(tuple_(*key).in_(repeats))
-    )
-    pairs = [(row, arrival) for row in stored if (arrival := repeats[row.owner_id, row.event_id]).entry.windowed]
+def take_back_repeats(backend: Backend, repeats: Sequence[tuple[Any, Arrival]]) -> None:
+    """`record` cannot know that an event id has been used before it writes the window. Each has the stored row."""
+    pairs = [(row, arrival) for row, arrival in repeats if arrival.entry.windowed]
     windows = read_sessions(backend.redis, [SessionKeys.of(a.user, a.event.session_id) for _, a in pairs])
     intruders = [
         (arrival.user, arrival.event.session_id, arrival.event_id)

@@ -1,16 +1,17 @@
 """A merge's part in the live sessions. The caller holds the owners' locks, so that no forgetting is undone."""
 
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from redis.client import Pipeline
 
 from memory_workers.common.users import User
 from memory_workers.connections.redis import EVEN_WHEN_FULL, Broker
-from memory_workers.events import EARLIEST
+from memory_workers.forgetting.unsaid import hand_over_unsaid
 from memory_workers.forgetting.windows import window_turns
 from memory_workers.merging.ids import other_id
-from memory_workers.sessions.keys import SessionKeys, sessions_key
+from memory_workers.sessions.bars import hand_over_bars
+from memory_workers.sessions.keys import SessionKeys, microseconds_of, sessions_key
 from memory_workers.sessions.removal import live_sessions, rewrite_turn
 from memory_workers.sessions.summaries import discard_summary
 from memory_workers.sessions.window import read_sessions
@@ -63,6 +64,8 @@ redis.call('ZREM', their_sessions, ARGV[2])
 
 def join_windows(redis: Broker, guest: User, account: User, renamed: Mapping[str, str]) -> list[int]:
     """Returns a turn of each session whose summary must be made again."""
+    hand_over_bars(redis, guest, account)
+    hand_over_unsaid(redis, guest, account)
     theirs = live_sessions(redis, guest)
     own = [SessionKeys(*(key.replace(guest.digest, account.digest) for key in keys)) for keys in theirs]
     pipeline = redis.pipeline(transaction=False)
@@ -86,9 +89,7 @@ def join_windows(redis: Broker, guest: User, account: User, renamed: Mapping[str
 
 def rename_in_window(pipeline: Pipeline, keys: SessionKeys, old: str, new: str, at: datetime) -> None:
     """Only the turn that was said at that time. With no `new` id, it is dropped."""
-    pipeline.eval(
-        _RENAME, 3, keys.order, keys.turns, keys.notes, old, new, (at - EARLIEST) // timedelta(microseconds=1)
-    )
+    pipeline.eval(_RENAME, 3, keys.order, keys.turns, keys.notes, old, new, microseconds_of(at))
 
 
 def drop_from_windows(redis: Broker, user: User, until: datetime) -> None:

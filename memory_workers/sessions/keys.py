@@ -1,10 +1,12 @@
 """Where a session lives in Redis."""
 
 import hashlib
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from memory_workers.common.users import User, check_id
 from memory_workers.connections.redis import NAMESPACE
+from memory_workers.events import EARLIEST
 
 
 class SessionKeys(NamedTuple):
@@ -31,6 +33,16 @@ class SessionKeys(NamedTuple):
 def sessions_key(user: User) -> str:
     """Sorted set: the stems of the user's live sessions, by when they expire. Forgetting needs no scan."""
     return f"{NAMESPACE}sessions:{user.digest}"
+
+
+def bars_key(user: User) -> str:
+    """Hash: what `bars` keeps out of the user's windows."""
+    return f"{NAMESPACE}bars:{user.digest}"
+
+
+def microseconds_of(at: datetime) -> int:
+    """A time as a window holds it."""
+    return (at - EARLIEST) // timedelta(microseconds=1)
 
 
 def session_stem(user: User, session_id: str) -> str:

@@ -8,6 +8,7 @@ from redis.client import Pipeline
 
 from memory_workers.common.users import User
 from memory_workers.connections.redis import EVEN_WHEN_FULL, Broker
+from memory_workers.sessions.bars import bar
 from memory_workers.sessions.keys import SessionKeys, sessions_key
 from memory_workers.sessions.window import fitted, read_sessions
 
@@ -42,7 +43,9 @@ def rewrite_turn(pipeline: Pipeline, keys: SessionKeys, event_id: str, content: 
 
 
 def rewrite_anywhere(redis: Broker, user: User, event_id: str, content: str) -> None:
+    """Its old words stay out if they are sent again."""
     pipeline = redis.pipeline(transaction=False)
+    bar(pipeline, user, [event_id])
     for keys in live_sessions(redis, user):
         rewrite_turn(pipeline, keys, event_id, content)
     pipeline.execute()

@@ -1,13 +1,18 @@
 -- Adds a turn to its session's window and, if there is a payload, publishes it, all in one round trip.
 -- A repeated event id changes nothing in the window.
-local order, turns, summary, notes, ledger, sessions, stream = unpack(KEYS)
-local stem, event_id, turn, said_at, most_turns, most_bytes, idle_seconds, entry_id, note, payload = unpack(ARGV)
+local order, turns, summary, notes, ledger, sessions, bars, stream = unpack(KEYS)
+local stem, event_id, turn, said_at, most_turns, most_bytes, idle_seconds, entry_id, note, payload, bar = unpack(ARGV)
 
 if entry_id ~= '' and #redis.call('XRANGE', stream, entry_id, entry_id) == 0 then
   return -- taken over from a stalled intake, and perhaps forgotten since
 end
 
 if payload then
+  local barred, barred_until = unpack(redis.call('HMGET', bars, bar, 'until'))
+  if barred or (barred_until and said_at ~= '' and tonumber(said_at) <= tonumber(barred_until)) then
+    redis.call('XADD', stream, '*', 'event', payload)
+    return -- it may hold what was forgotten, which only intake can tell
+  end
   entry_id = redis.call('XADD', stream, '*', 'event', payload, 'windowed', 1)
   local milliseconds, sequence = string.match(entry_id, '(%d+)-(%d+)')
   local published_at = string.format('%s%03d', milliseconds, math.min(sequence, 999))

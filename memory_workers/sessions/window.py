@@ -15,7 +15,8 @@ from memory_workers.common.metadata import Metadata
 from memory_workers.common.users import User
 from memory_workers.connections.redis import LIVE_STREAM, Broker
 from memory_workers.events import EARLIEST, Event
-from memory_workers.sessions.keys import SessionKeys, session_stem, sessions_key
+from memory_workers.sessions.bars import bar_of
+from memory_workers.sessions.keys import SessionKeys, bars_key, microseconds_of, session_stem, sessions_key
 from memory_workers.settings import Settings
 
 _SCRIPT = files(__package__).joinpath("window.lua").read_text(encoding="utf-8")
@@ -96,11 +97,11 @@ class WindowWriter:
         extras = {name: value for name in _EXTRAS if (value := getattr(event, name))}
         more = [msgspec.json.encode(extras).decode()] if extras else []
         turn = msgspec.json.encode((event.role, fitted(event.content), event.speaker, *more))
-        said_at = (event.at - EARLIEST) // _MICROSECOND if event.at else ""
+        said_at = microseconds_of(event.at) if event.at else ""
         arguments: list[Any] = [stem, event.event_id, turn, said_at, *self._limits, entry_id]
         arguments.append(msgspec.json.encode(note) if note else "")
-        arguments += [publish] if publish else []
-        keys = (*SessionKeys.under(stem), sessions_key(user), LIVE_STREAM)
+        arguments += [publish, bar_of(str(event.event_id))] if publish else []
+        keys = (*SessionKeys.under(stem), sessions_key(user), bars_key(user), LIVE_STREAM)
         if pipeline is None:
             self._script(keys, arguments)
         else:  # for a script by its hash, a pipeline would first ask whether Redis knows it: one more round trip

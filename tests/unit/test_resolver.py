@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memory_workers.common.text import normalise
 from memory_workers.common.turns import Turn
 from memory_workers.extraction.claims import Claim
 from memory_workers.extraction.slots import load_slots
 from memory_workers.forgetting.intent import MOST_REQUESTS, requests_in
-from memory_workers.forgetting.replies import without_echoes
+from memory_workers.forgetting.replies import lost_between, without_echoes
 from memory_workers.forgetting.topics import topics_of
 from memory_workers.forgetting.values import ForgottenValue, echoes
 from tests.cases.replay import NOW, Replay
@@ -240,4 +241,4 @@ def test_a_models_sentence_about_a_relatives_matter_goes_whatever_it_calls_them(
     ],
 )
 def test_the_reply_to_a_changed_message_loses_only_what_it_repeats_of_the_lost_words(old, new, reply, left):
-    assert without_echoes(reply, old, new, still_true="") == left
+    assert without_echoes(reply, lost_between(old, normalise(new), deleted=not new), normalise(new)) == left
