@@ -257,6 +257,17 @@ def test_a_form_that_is_sent_twice_at_once_acts_once_and_tells_both_what_it_did(
     assert notice(form | {"showing": "2"}) == "Items settled: 0. Settled or gone already: 2."
 
 
+@pytest.mark.parametrize("signed_out", [False, True])
+def test_a_refused_form_comes_back_as_typed_and_redis_cannot_read_it(system, memory, signed_out):
+    memory.remember("u", "Leeds", slot="city")
+    console, form = console_for(system, memory), {"form": "merge", "into": "imogen@example.org"}
+    path, proof = ("sign-in?", {"key": console.secret}) if signed_out else ("user/merge?user=u&", console.form)
+    back = quote("/console/user?user=u")
+    page = console.post(f"/console/{path}back={back}", data=form | proof, follow_redirects=True)
+    assert 'value="imogen@example.org"' in page.text
+    assert stores_holding(system.backend, "imogen@") == []
+
+
 def test_an_operator_sees_the_pool_and_any_tenant_in_either_language(system, memory):
     memory.remember("someone", "Leeds", slot="city")
     console = console_for(system, new_tenant(system), "operator")

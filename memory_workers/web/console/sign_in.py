@@ -22,15 +22,15 @@ _NOT_SENT = "Your sign-in had ended, so this was not sent. Send it again."
 async def sign_in(request: Request, key: Annotated[str, Form()] = "") -> Response:
     """A form that was sent after the last sign-in ended comes along, and is shown again as it was filled in."""
     typed, digest = await read_form(request), digest_of(key.strip())
-    if not (admitted := await request.state.keyring.admit(digest)).may("read"):
+    if not (await request.state.keyring.admit(digest)).may("read"):
         raise TurnedAway(401, "This key may not read.")
-    address = way_back(request)
+    address, token = way_back(request), secrets.token_urlsafe(32)
     if "form" in typed:
-        outcomes, name = Outcomes(request.state.memory.backend.redis, admitted), secrets.token_hex(16)
+        outcomes, name = Outcomes(request.state.memory.backend.redis, token), secrets.token_hex(16)
         await run_in_threadpool(outcomes.write, name, FormOutcome(mistake=_NOT_SENT, typed=typed))
         address = with_query(address, outcome=name) + "#mistake"
     response = RedirectResponse(address, 303)
-    await run_in_threadpool(open_session, request, response, digest)
+    await run_in_threadpool(open_session, request, response, digest, token)
     return response
 
 

@@ -1,7 +1,6 @@
 """Sign-ins. The cookie holds a random token and never the key; Redis knows which key it stands for."""
 
 import hmac
-import secrets
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
@@ -33,7 +32,7 @@ class Visitor:
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        return Outcomes(self.memory.backend.redis, self.key)
+        return Outcomes(self.memory.backend.redis, self.request.cookies[_cookie_name(self.request)])
 
     @cached_property
     def outcome(self) -> FormOutcome:
@@ -51,8 +50,8 @@ class Visitor:
         return self.link(page, **query, back=here(self.request))
 
 
-def open_session(request: Request, response: Response, key_digest: str) -> None:
-    backend, token = request.state.memory.backend, secrets.token_urlsafe(32)
+def open_session(request: Request, response: Response, key_digest: str, token: str) -> None:
+    backend = request.state.memory.backend
     seconds = max(int(backend.settings.console_session_hours * 3600), 1)
     backend.redis.set(_redis_key(token), key_digest, ex=seconds)
     secure = request.headers.get("origin", "").startswith("https:") or request.url.scheme == "https"
