@@ -226,7 +226,8 @@ class _Reader:
         verb, phrase = request.wording.verb, self._text[slice(*request.wording.object)]
         if verb == "remember":  # "don't remember my name, what did I put?" has dropped its "I"
             asks = any(remark.piece.asks or remark.text.startswith("what") for remark in remarks)
-            return None if asks and phrase.isascii() and not request.wording.polite else "meant"
+            bare = not phrase and self._text[request.wording.start : request.wording.end].isascii()
+            return None if (asks or bare) and phrase.isascii() and not request.wording.polite else "meant"
         if request.aim == "everything":
             personal_details = not re.search(r"\b(?:you|your|me)\b|你|关于|记忆", phrase)
             return "doubtful" if phrase == "me" or (personal_details and self._edits(request.wording)) else "meant"
@@ -246,6 +247,9 @@ class _Reader:
         if not names.isdisjoint(_ERRANDS) and _A_BARE_NOUN.fullmatch(phrase) and not grounded:
             return None
         own = bool(listed("speaker").search(phrase))
+        # "Clear my debt" and "get rid of my anxiety" are about the thing itself.
+        if own and verb != "remove" and any(map(_is_personal, request.topics)):
+            return "meant"
         if _is_specific(request) and (own or grounded or not phrase.isascii()):
             return "meant"
         return "meant" if grounded and own and verb != "remove" else None
@@ -268,6 +272,11 @@ class _Reader:
 
 def _is_specific(request: Request) -> bool:
     return any(topic.slots or topic.labels or topic.clause or topic.name_only for topic in request.topics)
+
+
+def _is_personal(topic: Topic) -> bool:
+    """By its last word: "my salary spreadsheet" is a file."""
+    return bool(ending(topic.phrase, "personal")) or any(map(is_telling, topic.words[-1:]))
 
 
 def _is_of_what_was_said(phrase: str) -> bool:

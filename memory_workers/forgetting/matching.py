@@ -128,13 +128,13 @@ class Matcher:
         self._scope.gists.update(Gist((word,), own) for word in topic.words if is_telling(word))
         for choices in _readings(topic):
             facts = [claim for words in choices for claim in self._facts_holding(words, own)]
-            stated = [gist for words in choices if self._is_stated(gist := Gist(words, own))]
+            stated = [gist for words in choices if self._is_stated(gist := Gist(words, own, personal=topic.mine))]
             for excerpt in (paraphrased := list(self._paraphrased(choices, topic))):
                 self._scope.point_at(excerpt)
             if not facts and not stated:
                 if not paraphrased:
                     continue
-                stated = [Gist(words, own) for words in choices]
+                stated = [Gist(words, own, personal=topic.mine) for words in choices]
             self._aim(facts)
             # "That I live in Leeds" is done with the fact and its echoes, while "Leeds" is all that was said of it.
             slotted = [normalise(f"{claim.subject} {claim.value}") for claim in facts if claim.slot not in FREE]
@@ -144,7 +144,7 @@ class Matcher:
                 self._scope.gists.add(Gist(topic.words, mine=topic.mine))
             return True
         # The assistant alone has the words. Its "technical debt" is not "my debt", unless the user did speak of one.
-        gist = Gist(topic.words, own, mine=topic.mine and not topic.found)
+        gist = Gist(topic.words, own, mine=topic.mine and not topic.found, personal=topic.mine)
         if any(any(stating(gist, self._said.texts[turn.id])) for turn in self._holding(topic.words)):
             self._scope.gists.add(gist)
         return topic.found

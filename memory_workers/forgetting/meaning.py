@@ -11,13 +11,21 @@ from sqlalchemy import TextClause, text
 from memory_workers.backend import Backend
 from memory_workers.common.text import language_of, normalise
 from memory_workers.errors import BadReply, ProviderUnavailable
-from memory_workers.extraction.lexicon import classes_of, is_rare
+from memory_workers.extraction.lexicon import classes_of
 from memory_workers.extraction.slots import OTHER
 from memory_workers.forgetting.scopes import Excerpt, Named, Scope, SecondLook
 from memory_workers.forgetting.statements import GAP, is_of_another, statements_of, tells
 from memory_workers.forgetting.topics import Topic
 from memory_workers.forgetting.transcripts import Transcript
-from memory_workers.forgetting.vocabulary import content_words, is_relative, is_telling, listed, places_of, relatives_in
+from memory_workers.forgetting.vocabulary import (
+    content_words,
+    is_a_name,
+    is_relative,
+    is_telling,
+    listed,
+    places_of,
+    relatives_in,
+)
 from memory_workers.providers.embeddings import Embedder, fact_passage
 
 
@@ -127,7 +135,7 @@ def _bars(phrase: str, candidate: Candidate, look: SecondLook, leads: Collection
     if language_of(said) != language_of(phrase):
         yield _TRANSLATED
     # To an embedding model, a trip to Paris is much the same as one to Rome.
-    if phrase in look.matched or any(_is_a_name(word) and not places_of(word, said) for word in words):
+    if phrase in look.matched or any(is_a_name(word) and not places_of(word, said) for word in words):
         return
     is_theirs = kin <= relatives_in(said) if kin else listed("somebody").search(phrase) or not is_of_another(said)
     if not is_theirs or not any(tells(statement, said) for statement in statements_of(said)[:1]):
@@ -147,11 +155,7 @@ def _is_broad(topic: Topic) -> bool:
     words = [word for word in topic.words if not is_relative(word)]
     if len(words) != 1 or topic.name_only or (topic.clause and topic.phrase.isascii()):
         return False
-    return not (_is_a_name(words[0]) or is_telling(words[0]) or "animal" in classes_of(words[0]))
-
-
-def _is_a_name(word: str) -> bool:
-    return word.isascii() and is_rare(word)
+    return not (is_a_name(words[0]) or is_telling(words[0]) or "animal" in classes_of(words[0]))
 
 
 def _given(owner_id: int, scope: Scope) -> dict[str, object]:

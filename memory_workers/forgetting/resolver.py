@@ -27,6 +27,7 @@ from memory_workers.forgetting.replies import (
 )
 from memory_workers.forgetting.rewording import Rewording
 from memory_workers.forgetting.scopes import Excerpt, Gist, Scope
+from memory_workers.forgetting.senses import sense_at
 from memory_workers.forgetting.statements import (
     ends_in_a_question,
     overlap,
@@ -39,7 +40,15 @@ from memory_workers.forgetting.statements import (
 )
 from memory_workers.forgetting.transcripts import FREE, Transcript, is_of_a_relative, is_own, moment_of
 from memory_workers.forgetting.values import ForgottenValue, echoes, names_given, occurrences, values_of
-from memory_workers.forgetting.vocabulary import Stretch, content_words, is_noun, listed, places_of
+from memory_workers.forgetting.vocabulary import (
+    Stretch,
+    content_words,
+    is_a_name,
+    is_noun,
+    is_telling,
+    listed,
+    places_of,
+)
 
 _MOST_GIVEAWAYS = 200
 
@@ -195,6 +204,8 @@ class _Resolver:
                 continue
             own = self._own_wording(turn)
             for gist, statement, places in self._redactor.gists(text) if self._is_theirs(turn) else ():
+                if self._is_another_use(gist, turn, statement, places):
+                    continue
                 for claim in self._standing_in(turn):
                     behind = self._said.statements_behind(claim)
                     if statement in behind and (_is_about(claim, gist) or (claim.slot in FREE and len(behind) == 1)):
@@ -208,6 +219,20 @@ class _Resolver:
                     continue
                 for statement in self._with_its_hints(text, place):
                     self._cut(turn, statement, [place])
+
+    def _is_another_use(self, gist: Gist, turn: Turn, statement: Stretch, places: list[Stretch]) -> bool:
+        """What the user tells is taken for their own, and so is what answers that."""
+        word, text, sources = gist.words[0], self._said.texts[turn.id], self._scope.sources
+        if len(gist.words) > 1 or not (gist.personal or gist.own) or is_telling(word) or is_a_name(word):
+            return False
+        senses = {sense_at(text, statement, place, self._scope.giveaways) for place in places}
+        if is_own(turn):
+            asks = any(each.asks for each in statements_of(text) if each[:2] == statement)
+            return asks and senses == {"another"} and not listed("speaker").search(text[slice(*statement)])
+        if "theirs" in senses or any(prompt.id in sources for prompt in self._said.prompts.get(turn.id, ())):
+            return False
+        told = (source for id_ in sources if (source := self._said.by_id.get(id_)))
+        return "open" not in senses or not any(s.session_id == turn.session_id and s.at <= turn.at for s in told)
 
     def _around_other_facts(self, turn: Turn, statement: Stretch, places: list[Stretch]) -> list[Stretch]:
         """Each place, widened up to the values of the facts that stay: "my husband owes a debt" keeps the husband."""

@@ -41,6 +41,8 @@ class Gist(msgspec.Struct, frozen=True, omit_defaults=True):
     """It is said of the speaker, so the same said of someone else stays."""
     mine: bool = False
     """Only after "my" or "your"."""
+    personal: bool = False
+    """It was asked for as the user's own, so the word stays where it means another's, or another kind."""
 
 
 class Excerpt(msgspec.Struct, frozen=True):

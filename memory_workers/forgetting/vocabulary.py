@@ -148,6 +148,10 @@ def is_telling(word: str) -> bool:
     return not classes.isdisjoint(("condition", "medicine")) and (is_rare(word) or "verb" not in classes)
 
 
+def is_a_name(word: str) -> bool:
+    return word.isascii() and is_rare(word)
+
+
 def is_imperative(normalised: str) -> bool:
     """Of English. "Lost my job", "quit my job" and "sleep is hard" are none."""
     first, _, rest = normalised.partition(" ")
