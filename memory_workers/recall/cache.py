@@ -22,8 +22,9 @@ from memory_workers.recall.outdated import Staleness
 from memory_workers.recall.profile import Portrait, Remarks, Sketches
 from memory_workers.recall.store import Owner, Store, open_store
 from memory_workers.recall.turn_log import TurnLog
-from memory_workers.recall.vectors import HeldVectors, VectorKey
+from memory_workers.recall.vectors import Cosines, HeldVectors
 
+_NO_LOG = TurnLog()
 _BYTES_A_ROW, _BYTES_A_USER = 900, 20_000
 _COMPARED_IN_POSTGRES = 20_000
 """Beyond this many memories that would miss a context's deadline, so the vectors are loaded with the first read."""
@@ -66,7 +67,7 @@ class Memories:
 
     @cached_property
     def places(self) -> Rows:
-        return self.vectors.places_in(self.index) if self.vectors else np.full(len(self.index), -1)
+        return self.vectors.keys.places_in(self.index) if self.vectors else np.full(len(self.index), -1)
 
     @property
     def size(self) -> int:
@@ -100,34 +101,38 @@ class MemoryCache:
         self._loading: WeakValueDictionary[View, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
 
-    def read(self, view: View, meanwhile: Callable[[Memories], object] | None = None) -> Memories | None:
+    def read(
+        self, view: View, found: Callable[[Owner], object], meanwhile: Callable[[Memories], object] | None
+    ) -> Memories | None:
         """None for a user of whom nothing is stored.
 
-        A context gives `meanwhile`, which gets the facts alone first, since a large user's turns may take too long.
+        `found` hears of the owner before anything is loaded. A context gives `meanwhile`, which gets the facts alone
+        first, since a large user's turns may take too long.
         """
         with open_store(self._backend, view.where) as store:
             if (owner := store.owner(view.user)) is None:
                 self._cache.drop(view)
                 return None
+            found(owner)
             cached = self._cache.get(view)
             if cached and cached.owner == owner and cached.has_all_vectors:
                 return cached
             same_facts = cached and _same_facts(cached.owner, owner)
             known = cached.index.known if cached and same_facts else store.facts(owner)
             if meanwhile:
-                meanwhile(Memories(owner, UserIndex(TurnLog([]), known), self._slots))
+                meanwhile(Memories(owner, UserIndex(_NO_LOG, known), self._slots))
             with self._lock:
                 loading = self._loading.setdefault(view, threading.Lock())
             if loading.acquire(blocking=False):
                 return self._refresh(store, view, owner, known, loading, with_remarks=bool(meanwhile))
         with loading:  # with no connection held, which other users' reads would need
             pass
-        return self.read(view, meanwhile)
+        return self.read(view, found, meanwhile)
 
     def is_known(self, view: View) -> bool:
         return self._cache.get(view) is not None
 
-    def cosines_in_postgres(self, user: User, query: Vectors) -> dict[VectorKey, tuple[float, float]]:
+    def cosines_in_postgres(self, user: User, query: Vectors) -> Cosines | None:
         with open_store(self._backend) as store:
             return store.cosines(user, self._backend.embedder.model_id, query)
 
@@ -139,7 +144,7 @@ class MemoryCache:
             seen = cached = self._cache.get(view)
             if cached and (cached.owner.id, cached.owner.epoch) != (owner.id, owner.epoch):
                 cached = None
-            log = cached.index.log if cached else TurnLog([])
+            log = cached.index.log if cached else _NO_LOG
             added = store.turns(owner, after=int(log.ids[-1]) if log.turns else 0)
             log = TurnLog(added, log if log.turns else None) if added else log
             unchanged = cached and cached.index.log is log and cached.index.known is known

@@ -1,6 +1,5 @@
 """Compares a query's vectors with a user's: in the reader if it holds them, and otherwise in Postgres."""
 
-import math
 import time
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,12 +9,12 @@ import numpy as np
 
 from memory_workers.common.users import User
 from memory_workers.recall.cache import Memories, MemoryCache
-from memory_workers.recall.keywords import Scores
+from memory_workers.recall.keywords import Rows, Scores
 from memory_workers.recall.query_vectors import QueryVector
 from memory_workers.recall.sources import Call, Source
-from memory_workers.recall.vectors import VectorKey
+from memory_workers.recall.vectors import Cosines, Keys
 
-_NO_VECTOR = (math.nan, 0.0)
+_TOO_SLOW = Cosines(Keys(np.empty(0, np.intp), {}), np.empty(0), np.empty(0))
 
 
 class Compared(NamedTuple):
@@ -31,40 +30,45 @@ class Comparison:
     cache: MemoryCache
     source: Source
     user: User
-    queries: list[QueryVector]
     deadline: float
-    _in_postgres: list[Call[dict[VectorKey, tuple[float, float]]]] = field(default_factory=list)
+    _in_postgres: list[Call[Cosines | None]] = field(default_factory=list)
 
-    def begin(self) -> None:
+    def begin(self, queries: list[QueryVector]) -> None:
         """On a first read, Postgres compares while the user's texts are still being loaded."""
-        self._in_postgres = self._ask_postgres()
+        self._in_postgres = self._ask_postgres(queries)
 
-    def result(self, memories: Memories, degraded: set[str]) -> Compared:
+    def result(self, queries: list[QueryVector], memories: Memories, degraded: set[str]) -> Compared:
         if memories.has_all_vectors:
-            return self._in_the_reader(memories)
-        keys = [*memories.index.log.ids.tolist(), *(fact.id for fact in memories.index.facts)]
+            return _in_the_reader(queries, memories)
         similarities, salience = [], None
-        for query, call in zip(self.queries, self._in_postgres or self._ask_postgres(), strict=True):
+        for query, call in zip(queries, self._in_postgres or self._ask_postgres(queries), strict=True):
             # Postgres has answered for the texts, so it is only slow for this user.
-            if not (found := call.result_or_note(degraded, dict)):
-                degraded.update(["vectors"] if time.monotonic() >= self.deadline else [])
+            if (found := call.result_or_note(degraded, lambda: _TOO_SLOW)) is _TOO_SLOW:
+                degraded.add("vectors")
+            if found is None or found is _TOO_SLOW:
                 return Compared([], None)
-            cosines, salience = np.array([found.get(key, _NO_VECTOR) for key in keys], np.float32).reshape(-1, 2).T
-            similarities.append(query.rescale(cosines))
+            places = found.keys.places_in(memories.index)
+            similarities.append(query.rescale(_by_row(found.values, places, np.nan)))
+            salience = _by_row(found.salience, places, 0)
         return Compared(similarities, salience)
 
-    def _in_the_reader(self, memories: Memories) -> Compared:
-        held, places = memories.vectors, memories.places
-        if held is None:
-            return Compared([], None)
-        # Not `@`, which would wake BLAS's threads for a fraction of a millisecond's work.
-        similarities = [
-            query.rescale(np.append(np.vecdot(held.matrix, query.vector), np.float32("nan"))[places])
-            for query in self.queries
-            if len(query.vector) == held.matrix.shape[1]
-        ]
-        return Compared(similarities, np.append(held.salience, np.float32(0))[places])
-
-    def _ask_postgres(self) -> list[Call[dict[VectorKey, tuple[float, float]]]]:
+    def _ask_postgres(self, queries: list[QueryVector]) -> list[Call[Cosines | None]]:
         compare, seconds = partial(self.cache.cosines_in_postgres, self.user), self.deadline - time.monotonic()
-        return [self.source.ask(partial(compare, query.vector), seconds) for query in self.queries]
+        return [self.source.ask(partial(compare, query.vector), seconds) for query in queries]
+
+
+def _in_the_reader(queries: list[QueryVector], memories: Memories) -> Compared:
+    held, places = memories.vectors, memories.places
+    if held is None:
+        return Compared([], None)
+    # Not `@`, which would wake BLAS's threads for a fraction of a millisecond's work.
+    similarities = [
+        query.rescale(_by_row(np.vecdot(held.matrix, query.vector), places, np.nan))
+        for query in queries
+        if len(query.vector) == held.matrix.shape[1]
+    ]
+    return Compared(similarities, _by_row(held.salience, places, 0))
+
+
+def _by_row(by_place: Scores, places: Rows, without_vector: float) -> Scores:
+    return np.concatenate([by_place, [without_vector]], dtype=np.float32).take(places)

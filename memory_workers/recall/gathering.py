@@ -2,8 +2,11 @@
 
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from queue import Empty, SimpleQueue
 
 from memory_workers.backend import Backend
 from memory_workers.extraction.slots import Slots
@@ -16,6 +19,7 @@ from memory_workers.recall.query_vectors import QueryVector, QueryVectors
 from memory_workers.recall.resuming import resumed
 from memory_workers.recall.routing import is_small_talk
 from memory_workers.recall.sources import Call, Source, switched_off
+from memory_workers.recall.store import Owner
 from memory_workers.sessions import SessionMemory, read_session
 
 _LONGEST_LOAD_SECONDS = 10
@@ -48,34 +52,47 @@ class Gatherer:
         self._warming = threading.Lock()
         self._warm = False
 
-    def gather(self, view: View, typed: str, session_id: str | None, *, for_search: bool) -> Gathered:
-        """A search has nothing to give without Postgres, so it waits longer and raises rather than degrade."""
+    def gather(
+        self,
+        view: View,
+        typed: str,
+        session_id: str | None,
+        *,
+        for_search: bool,
+        prepare: Callable[[Memories], object] = lambda _: None,
+    ) -> Gathered:
+        """A search has nothing to give without Postgres, so it waits longer and raises rather than degrade.
+
+        `prepare` is the caller's work that needs no query, and is done while the embedder is still busy.
+        """
         self.warm_up()
         settings, degraded = self._backend.settings, self._off & {"keywords"}
         seconds = settings.search_timeout_seconds if for_search else settings.recall_deadline_seconds
         user, is_first = view.user, not self._cache.is_known(view)
         facts_alone: list[Memories] = []
-        read = partial(self._cache.read, view, None if for_search else facts_alone.append)
+        owners: SimpleQueue[Owner | None] = SimpleQueue()
+        read = partial(self._read, view, owners, None if for_search else facts_alone.append)
         stored = self._postgres.ask(read, seconds, insist=for_search)
         ask_about_pauses = partial(
             self._pauses.ask, partial(read_stored, self._backend, user, session_id), seconds, insist=for_search
         )
-        # A search waits for Postgres in any case, and of a known user it says at once whether they ever paused.
-        never_paused = for_search and not is_first and settings.embedding_base_url and _never_paused(stored)
-        pauses = ask_about_pauses() if settings.embedding_base_url and not never_paused else None
+        pauses = ask_about_pauses() if settings.embedding_base_url and not for_search else None
         live = None
         if session_id is not None:
             live = self._session.ask(partial(read_session, self._backend.redis, user, session_id), seconds)
         early = live.early(seconds * _SESSION_HEAD_START) if live else None
         query = prepare_query(typed, early.turns if early else [], self._backend.masker)
         small_talk = is_small_talk(query.text)
-        deadline = time.monotonic() + seconds
         is_sent = settings.embedding_base_url and not small_talk
+        # A search waits for Postgres in any case, which says first of all whether the user ever paused.
+        if is_sent and for_search and not _never_paused(stored, owners, seconds):
+            pauses = ask_about_pauses()
+        deadline = time.monotonic() + seconds
         unsent = is_sent and not _may_send(pauses, query, session_id, typed, early)
-        vectors = None if small_talk or unsent else self._embed(query.passages, seconds, degraded, for_search)
-        comparison = Comparison(self._cache, self._vectors, user, vectors or [], deadline)
+        vectors = list if small_talk or unsent else self._embed(query.passages, seconds, degraded, for_search)
+        comparison = Comparison(self._cache, self._vectors, user, deadline)
         if is_first and stored.asked:
-            comparison.begin()
+            comparison.begin(vectors())
         memories = (
             stored.result()
             if for_search
@@ -83,11 +100,7 @@ class Gatherer:
         )
         if memories and facts_alone and any(memories is each for each in facts_alone):
             degraded.add("postgres")
-        compared = (
-            comparison.result(memories, degraded) if memories and "postgres" not in degraded else Compared([], None)
-        )
-        if vectors and memories and memories.owner.oldest_vectors_model not in (None, self._backend.embedder.model_id):
-            degraded.add("vectors")
+        whole = None if "postgres" in degraded else memories
         session = live.result_or_note(degraded) if live else None
         if unsent and memories:
             degraded.add("vectors")
@@ -97,16 +110,34 @@ class Gatherer:
         chat = session or SessionMemory()
         if session_id is not None and "session" not in self._off:
             chat = resumed(chat, memories, session_id, view.where, settings)
+        if whole:
+            prepare(whole)
+        compared = comparison.result(vectors(), whole, degraded) if whole else Compared([], None)
+        models = None, self._backend.embedder.model_id
+        if vectors() and memories and memories.owner.oldest_vectors_model not in models:
+            degraded.add("vectors")
         return Gathered(query, small_talk, memories, compared, chat, degraded, discretion)
+
+    def _read(
+        self, view: View, owners: SimpleQueue[Owner | None], meanwhile: Callable[[Memories], object] | None
+    ) -> Memories | None:
+        try:
+            return self._cache.read(view, owners.put, meanwhile)
+        finally:
+            owners.put(None)  # so that nobody waits for one in vain
 
     def _embed(
         self, passages: list[str], seconds: float, degraded: set[str], for_search: bool
-    ) -> list[QueryVector] | None:
-        """A context's deadline may be too short for opening a connection, so its call must be able to run on."""
+    ) -> Callable[[], list[QueryVector]]:
+        """Gives the way to wait for the vectors.
+
+        A context's deadline may be too short for opening a connection, so its call must be able to run on.
+        """
         if vectors := self._query_vectors.cached(passages):
-            return vectors
+            return lambda: vectors
         embed = partial(self._query_vectors.embed, passages, time.monotonic() + seconds if for_search else None)
-        return self._vectors.ask(embed, seconds, here=for_search).result_or_note(degraded)
+        call = self._vectors.ask(embed, seconds, here=for_search)
+        return cache(lambda: call.result_or_note(degraded) or [])
 
     def warm_up(self) -> None:
         """What a process does once stays outside the deadlines: imports, the model, a first connection."""
@@ -127,8 +158,12 @@ class Gatherer:
             pass
 
 
-def _never_paused(stored: Call[Memories | None]) -> bool:
-    return (memories := stored.result()) is not None and not memories.owner.has_switches
+def _never_paused(stored: Call[Memories | None], owners: SimpleQueue[Owner | None], seconds: float) -> bool:
+    with suppress(Empty):
+        if stored.asked and (owner := owners.get(timeout=seconds)):
+            return not owner.has_switches
+    stored.result()  # raises, unless nothing is stored of the user, who may have paused all the same
+    return False
 
 
 def _discretion(

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_workers.recall.keywords import KeywordIndex, Scores, Texts
+from memory_workers.recall.keywords import KeywordIndex, Rows, Scores, Texts
 from memory_workers.recall.normalising import normalise_each
 from memory_workers.recall.surplus import Surplus, surplus_of
 from memory_workers.recall.turn_log import FIRST_UNIX_DAY, Said, TurnLog, zone_of
@@ -91,6 +91,8 @@ class UserIndex:
         self.previous, self.following = np.concatenate([log.previous, facts]), np.concatenate([log.following, facts])
         self.links = self._for_all_rows(log.links)
         self.links_ahead = self.links[self.following] * (self.following != np.arange(len(self)))
+        self.goes_on = (self.links > 0) & (self.links < 1), (self.links_ahead > 0) & (self.links_ahead < 1)
+        """Whether the same voice said the previous row, and the following."""
         self.answers = self._for_all_rows((log.links == 1) & log.asking[log.previous])
         """Whether each row answers a question."""
         self._surpluses: dict[int, Surplus] = {}
@@ -105,8 +107,7 @@ class UserIndex:
         return self.turns[row].normalised if row < len(self.turns) else self.known.normalised[row - len(self.turns)]
 
     def voice(self, row: int) -> str:
-        entry = self.entry(row)
-        return entry.speaker or entry.role if isinstance(entry, Said) else entry.subject
+        return voice_of(self.entry(row))
 
     def said_by(self, voices: Collection[str]) -> NDArray[np.bool_]:
         numbers = [self.log.voice_numbers.get(voice, -1) for voice in voices]
@@ -125,12 +126,12 @@ class UserIndex:
     @cached_property
     def days(self) -> NDArray[np.intp]:
         """The speaker's calendar day of each row, as an ordinal."""
-        offsets = [turn.utc_offset for turn in self.turns] + [0] * len(self.facts)
+        offsets = self._for_all_rows(self.log.utc_offsets)
         return np.array((self.seconds + offsets) // 86400 + FIRST_UNIX_DAY, np.intp)
 
     def facts_from(self, event_id: str) -> list[int]:
         """The rows of the facts that the event states."""
-        return self.fact_rows(self.known.by_source.get(event_id, ()))
+        return self.fact_rows(numbers) if (numbers := self.known.by_source.get(event_id)) else []
 
     def fact_rows(self, numbers: Iterable[int]) -> list[int]:
         return [len(self.turns) + number for number in numbers]
@@ -144,5 +145,9 @@ class UserIndex:
             self._surpluses[row] = surplus_of(self.turns[row].text, " ".join(map(self.normalised, facts)))
         return self._surpluses[row]
 
-    def _for_all_rows(self, of_turns: NDArray[np.bool_] | Scores) -> Scores:
+    def _for_all_rows(self, of_turns: NDArray[np.bool_] | Rows | Scores) -> Scores:
         return np.concatenate([of_turns, np.zeros(len(self.facts), np.float32)], dtype=np.float32)
+
+
+def voice_of(entry: Said | Fact) -> str:
+    return entry.speaker or entry.role if isinstance(entry, Said) else entry.subject

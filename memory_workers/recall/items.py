@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
+import msgspec
+
 from memory_workers.common.terms import beginnings
 from memory_workers.common.text import language_of
 from memory_workers.recall.scoring import Candidate
@@ -17,8 +19,7 @@ _LEAD_IN = 120
 _VOICES = {"assistant": ("Assistant", "助手"), "tool": ("Tool", "工具")}
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
+class Standing(msgspec.Struct, frozen=True, gc=False):
     """An item's claim to a place in every context."""
 
     section: Section

@@ -13,7 +13,8 @@ from memory_workers.recall.index import UserIndex
 from memory_workers.recall.keywords import holds
 from memory_workers.results import Fact
 
-NAME = re.compile(rf"(?:(?<=[a-z,] )|(?<=[{HAN}]))[A-Z][a-z]{{2,}}\b")
+# The capital comes first, so that a search skips from one to the next.
+NAME = re.compile(rf"[A-Z](?:(?<=[a-z,] .)|(?<=[{HAN}].))[a-z]{{2,}}\b")
 _CHINESE_NAME = re.compile(f"叫?([{HAN}]{{2}})")
 _FOLLOWED = 3
 _MOST_MENTIONS = 8

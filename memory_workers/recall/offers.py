@@ -43,7 +43,8 @@ def make_offer(
     in_the_profile = {each.key: each for item in standing for each in (item, *item.changes)}
     # A pointed question gets the whole of a turn that the profile only quotes from.
     whole = {item.key for item in recalled if pointed and item.hit.kind == "turn"}
-    standing = [item.scored(ranking.candidates[rows[item.key]]) for item in standing if item.key in rows.keys() - whole]
+    kept = rows.keys() - whole
+    standing = [item.scored(ranking.candidates[rows[item.key]]) for item in standing if item.key in kept]
     offer = Offer(
         standing=standing,
         profile_tokens=sum(map(renderer.cost, in_the_profile.values())),
@@ -58,6 +59,12 @@ def make_offer(
         asks_for_a_list=any(route.asks_for_a_list for route in routes),
     )
     return offer, [omission for omission in ranked + window if isinstance(omission, Omission)]
+
+
+def fitted_profile(portrait: Portrait, renderer: Renderer, tokens: int) -> list[Item]:
+    if portrait.fitted is None:
+        portrait.fitted = fitting(portrait.items(lambda _: True), renderer, tokens)
+    return portrait.fitted
 
 
 def _in_the_prompt(gathered: Gathered, ranking: Ranking, count: int) -> set[str]:
@@ -77,9 +84,7 @@ def _standing(ranking: Ranking, portrait: Portrait, renderer: Renderer, all_with
     if all_within is not None:
         items = fitting(portrait.items(admitted), renderer, all_within)
     else:
-        if portrait.fitted is None:
-            portrait.fitted = fitting(portrait.items(lambda _: True), renderer, tokens)
-        items = list(filter(admitted, portrait.fitted))
+        items = list(filter(admitted, fitted_profile(portrait, renderer, tokens)))
     return [*_for_this_chat(ranking, portrait.today), *items]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +82,10 @@ class Portrait:
     def _is_read_by_a_model(self) -> bool:
         return sum(fact.slot == OTHER for fact in self._index.facts) >= _FREE_FACTS_OF_A_MODEL
 
+    @cached_property
+    def _vital_events(self) -> set[str]:
+        return {self._index.turns[row].event_id for row, remark in self._telling.items() if remark.sort == "vital"}
+
     def items(self, admitted: Callable[[Item], bool]) -> Iterator[Item]:
         """The most worthy first."""
         facts: list[Fact | int] = [fact for fact in self._index.facts if fact.state == "active"]
@@ -93,9 +97,10 @@ class Portrait:
 
     def with_changes(self, item: Item, admitted: Callable[[Item], bool], surely: bool = False) -> Item:
         """With the later sentences that change it, and those that change them; `surely`, only the clear ones."""
-        rows, later = self._index.rows_of(item.hit.sources[-1:]), set[int]()
+        rows = self._index.rows_of(item.hit.sources[-1:])
         if not rows or rows[0] not in self._changes:
             return item
+        later: set[int] = set()
         while rows:
             rows = [row for earlier in rows for row in self._changes.get(earlier, ()) if row not in later]
             rows = [row for row in rows if not surely or self._telling[row].change >= CLEARLY_NEWS]
@@ -152,9 +157,8 @@ class Portrait:
         is_minor = fact.importance < _WEIGHTY_IMPORTANCE and not (fact.pinned or fact.due)
         if is_minor and fact.slot == OTHER and fact.text.endswith("”") and self._rests_on_idle_turns(fact):
             return None
-        sources = (self._telling.get(row) for row in self._index.rows_of(fact.sources[-1:]) if fact.slot == OTHER)
-        is_vital = any(each and each.sort == "vital" for each in (remark, *sources))
-        worth = fact.importance + _VITAL_FACT * is_vital + self._freshness(said)
+        is_vital = sort == "vital" or (fact.slot == OTHER and not self._vital_events.isdisjoint(fact.sources[-1:]))
+        worth = fact.importance + _VITAL_FACT * is_vital + _freshness(self.today - said)
         if fact.due and fact.due >= self.today:
             return Standing("agenda", worth + _UPCOMING * (fact.due - self.today <= _SOON), due=fact.due)
         if is_a_plan or sort == "open" or (slot and slot.key == "code"):
@@ -170,7 +174,7 @@ class Portrait:
 
     def _of_remark(self, row: int, remark: HeldRemark) -> Standing | None:
         said = self._index.turns[row].day
-        worth = remark.salience * _WORTH.get(remark.sort, _WORTH_OF_A_TASTE) + self._freshness(said)
+        worth = remark.salience * _WORTH.get(remark.sort, _WORTH_OF_A_TASTE) + _freshness(self.today - said)
         if self._is_read_by_a_model and remark.sort != "promise":
             if remark.salience < _SURE_THOUGH_PASSED_OVER:
                 return None
@@ -182,8 +186,10 @@ class Portrait:
             return None
         return Standing(section, worth, essential=remark.sort == "vital" and remark.salience >= _SURELY_VITAL)
 
-    def _freshness(self, said: date) -> float:
-        return float(_FRESH * 0.5 ** (max((self.today - said).days, 0) / _HALF_LIFE_DAYS))
+
+@lru_cache(maxsize=4096)
+def _freshness(age: timedelta) -> float:
+    return float(_FRESH * 0.5 ** (max(age.days, 0) / _HALF_LIFE_DAYS))
 
 
 def _beyond_facts(parts: list[str], read: list[Fact], slots: Slots) -> str:

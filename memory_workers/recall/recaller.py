@@ -22,7 +22,7 @@ from memory_workers.recall.filters import Filters
 from memory_workers.recall.gathering import Gathered, Gatherer
 from memory_workers.recall.index import FactList, UserIndex
 from memory_workers.recall.items import Item
-from memory_workers.recall.offers import make_offer
+from memory_workers.recall.offers import fitted_profile, make_offer
 from memory_workers.recall.profile import Portrait
 from memory_workers.recall.queries import bounded
 from memory_workers.recall.ranking import Part, Ranking
@@ -48,7 +48,7 @@ class Recaller:
         self._settings = backend.settings
         self._slots = load_slots(backend.settings.slots_file)
         self._backend = backend
-        self._nobody = Memories(Owner(0, 0, 0, 0, {}, None), UserIndex(TurnLog([]), FactList([])), self._slots)
+        self._nobody = Memories(Owner(0, 0, 0, 0, {}, None), UserIndex(TurnLog(), FactList([])), self._slots)
         self._single = frozenset(name for name, slot in self._slots.items() if slot.single)
         self._gatherer = Gatherer(backend, self._slots)
         self._tracer = Tracer(backend)
@@ -94,7 +94,9 @@ class Recaller:
         _check_arguments(None, "in_prompt", in_prompt, _MOST_IN_PROMPT)
         passages = knowledge_items(knowledge, budget)
         self.warm_up()
-        gathered = self._gatherer.gather(View(user, where), bounded(query), session_id, for_search=False)
+        gathered = self._gatherer.gather(
+            View(user, where), bounded(query), session_id, for_search=False, prepare=self._draw
+        )
         ranking = self._ranking(gathered, session_id)
         portrait = (gathered.memories or self._nobody).portrait(ranking.now.astimezone(ranking.index.zone).date())
         renderer = Renderer(_language(gathered, portrait), debug, portrait.sketches.line_tokens)
@@ -142,11 +144,17 @@ class Recaller:
         """Writes the traces that are still waiting."""
         self._tracer.flush()
 
+    def _draw(self, memories: Memories) -> None:
+        portrait = memories.portrait(datetime.now(memories.index.zone).date())
+        if portrait.language:
+            renderer = Renderer(portrait.language, counts=portrait.sketches.line_tokens)
+            fitted_profile(portrait, renderer, self._settings.profile_tokens)
+
     def _ranking(self, gathered: Gathered, session_id: str | None, filters: Filters | None = None) -> Ranking:
         memories, now = gathered.memories or self._nobody, datetime.now(UTC)
         routes = [self._route(part, gathered, memories.index, now) for part in gathered.query.parts]
-        named = frozenset().union(*(each.speakers for each in routes))
-        routes = [replace(each, speakers=each.speakers or named) for each in routes]
+        if named := frozenset().union(*(each.speakers for each in routes)):
+            routes = [replace(each, speakers=each.speakers or named) for each in routes]
         return Ranking(
             index=memories.index,
             staleness=memories.staleness,

@@ -58,9 +58,10 @@ class Renderer:
             above: list[str] = []
             year = None
             for item in section:
-                lines += [heading.removeprefix(f"{year}-") for heading in self.headings(item) if heading not in above]
+                if (headings := self.headings(item)) != above:
+                    lines += [heading.removeprefix(f"{year}-") for heading in headings if heading not in above]
                 lines.append(self.line(item, year))
-                above, year = self.headings(item), _year_of(item)
+                above, year = headings, _year_of(item)
         return self.frame(lines) if lines else ""
 
     def frame(self, lines: Iterable[str] = ()) -> str:

@@ -58,8 +58,9 @@ def leans_on_chat(query: str) -> bool:
 
 def parts_of(query: str) -> list[str]:
     """The questions of a query that asks several, each with what leads up to it; or else the query alone."""
+    ends = sorted({len(query), *(joint.end() for joint in _JOINT.finditer(normalise(query)))})
     parts, start = [], 0
-    for end in [*(joint.end() for joint in _JOINT.finditer(normalise(query))), len(query)]:
+    for end in ends if len(ends) > 1 else ():
         part = normalise(query[start:end])
         if cues.ASKS.search(part) and sum(weighted_terms(part).values()) >= 1:
             parts.append(query[start:end].strip())

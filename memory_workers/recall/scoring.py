@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from memory_workers.common.periods import Period
 from memory_workers.extraction.claims import USER
 from memory_workers.recall import cues
-from memory_workers.recall.index import UserIndex
+from memory_workers.recall.index import UserIndex, voice_of
 from memory_workers.recall.keywords import Scores
 from memory_workers.recall.leads import NAME
 from memory_workers.recall.routing import Route
@@ -125,16 +125,19 @@ def weigh(
         own = {"freshness": fresh}
         if route.asks_when and cues.TELLS_WHEN.search(text):
             own["dated"] = _TELLS_WHEN
-        if index.voice(row) == "assistant":
+        if voice_of(entry) == "assistant":
             if "speaker" not in matches.signals:
                 own["speaker"] = _ASSISTANT
         elif route.requests and cues.TELLS_LIMIT.search(text):
             own["preference"] = _TELLS_LIMIT
             relevance += _TELLS_LIMIT * min(max(relevance, 0) / _ON_TOPIC, 1) ** 2
         if isinstance(entry, Said):
-            own["substance"] = _substance(len(text.encode())) + _ONLY_ASKS * text.endswith("?")
-            own["substance"] += _OF_ONESELF * (entry.role == "user" and bool(cues.OF_ONESELF.search(text)))
-            own["substance"] += _NAMES_SOMETHING * bool(NAME.search(entry.text, 0, 400))
+            own["substance"] = (
+                _substance(len(text.encode()))
+                + _ONLY_ASKS * text.endswith("?")
+                + _OF_ONESELF * (entry.role == "user" and bool(cues.OF_ONESELF.search(text)))
+                + _NAMES_SOMETHING * bool(NAME.search(entry.text, 0, 400))
+            )
         else:
             own["substance"] = _OF_ONESELF
             own["importance"] = settings.importance_weight * entry.importance
@@ -179,17 +182,15 @@ def _from_question(index: UserIndex, values: Scores) -> Scores:
 
 def _from_same_voice(index: UserIndex, values: Scores) -> Scores:
     """People spread one thought over several messages, so each gets the better value of its sender's next or last."""
-    best = np.zeros_like(values)
-    for neighbours, links in ((index.previous, index.links), (index.following, index.links_ahead)):
-        rows = np.flatnonzero((links > 0) & (links < 1))
-        best[rows] = np.maximum(best[rows], values[neighbours[rows]])
+    before, after = index.goes_on
+    best: Scores = np.maximum(values.take(index.previous) * before, values.take(index.following) * after)
     return best
 
 
 def _best_in_session(index: UserIndex, values: Scores) -> Scores:
     """A fact is a session of its own."""
     sessions, best = index.log.sessions, np.zeros(len(index.turns), np.float32)
-    rows = np.flatnonzero(values[: len(sessions)])
+    (rows,) = (values[: len(sessions)] > 0).nonzero()
     np.maximum.at(best, sessions[rows], values[rows])
     return np.concatenate([best.take(sessions), values[len(sessions) :]])
 

@@ -16,10 +16,10 @@ from memory_workers.common.metadata import MATCHES, Where
 from memory_workers.common.users import User
 from memory_workers.facts.narrowing import MENTIONS, narrowed
 from memory_workers.providers.embeddings import Vectors
+from memory_workers.recall.columns import SEPARATOR, pack_numbers, pack_texts, unpack_numbers, unpack_texts
 from memory_workers.recall.index import FactList
-from memory_workers.recall.normalising import normalise_each
-from memory_workers.recall.turn_log import Said
-from memory_workers.recall.vectors import HeldRemark, Loaded, VectorKey
+from memory_workers.recall.turn_log import Turns
+from memory_workers.recall.vectors import NO_TURN, Cosines, HeldRemark, Keys, Loaded
 from memory_workers.results import Fact, FactState
 
 _PAGE = 5000
@@ -35,14 +35,20 @@ _OWNER = """
            EXISTS (SELECT FROM switches WHERE user_digest = %s)
     FROM owners o WHERE tenant = %s AND user_id = %s
 """
-_TURNS = """
-    SELECT id, event_id, kind, session_id, role, speaker, date_part('epoch', at), utc_offset, content FROM turns
-    WHERE owner_id = %s AND id > %s AND (kind = 'episode' OR kind = 'turn' AND role <> 'system') AND content <> ''
-    {}ORDER BY owner_id, id LIMIT %s
+_TURN_TEXTS = ("event_id", "session_id", "role", "coalesce(speaker, '')", "content")
+_TURNS = f"""
+    SELECT count(*), max(id), {pack_numbers("id", "int8")}, {pack_numbers("date_part('epoch', at)", "float8")},
+           {pack_numbers("utc_offset", "int4")}, {pack_numbers("kind = 'turn'", "bool")},
+           {", ".join(map(pack_texts, _TURN_TEXTS))}
+    FROM (
+        SELECT * FROM turns
+        WHERE owner_id = %s AND id > %s AND (kind = 'episode' OR kind = 'turn' AND role <> 'system') AND content <> ''
+        {{}}ORDER BY owner_id, id LIMIT {_PAGE}
+    ) AS page
 """
 _FACTS = f"""
     SELECT {", ".join(_FACT_SQL.get(name, name) for name in _FACT_FIELDS)} FROM facts
-    WHERE owner_id = %s AND state = ANY(%s) ORDER BY valid_from, slot, key
+    WHERE owner_id = %s AND state = ANY(string_to_array(%s, ' ')) ORDER BY valid_from, slot, key
 """
 _VECTORS = """
     SELECT id, turn_id, fact_id::text, halfvec_send(embedding), salience, sort, change, quoted, due FROM vectors
@@ -52,8 +58,11 @@ _VECTORS = """
 _MATCHING_TURN = f"AND {MATCHES.format('%s')} "
 _MATCHING_VECTOR = f"AND (SELECT {MATCHES.format('%s')} FROM turns WHERE id = turn_id) IS NOT FALSE "
 _MENTIONS = MENTIONS.format(where="%s", owner="%s")
-_COSINES = """
-    SELECT turn_id, fact_id::text, -(embedding <#> %b), coalesce(salience, 0) FROM vectors
+_COSINES = f"""
+    SELECT {pack_numbers(f"coalesce(turn_id, {NO_TURN})", "int8")},
+           array_agg(fact_id::text) FILTER (WHERE turn_id IS NULL),
+           {pack_numbers("embedding <#> %b", "float8")}, {pack_numbers("coalesce(salience, 0)", "float4")}
+    FROM vectors
     WHERE owner_id = (SELECT id FROM owners WHERE tenant = %s AND user_id = %s)
       AND model = %s AND vector_dims(embedding) = %s
 """
@@ -85,15 +94,25 @@ class Store:
         owner = next((Owner(*row) for row in self._rows(_OWNER, user.digest, user.tenant, user.user_id)), None)
         return replace(owner, open_runs={}) if owner and self._where else owner  # a run has no metadata
 
-    def turns(self, owner: Owner, after: int) -> list[Said]:
-        rows = self._pages(_TURNS.format(_MATCHING_TURN if self._where else ""), owner.id, after, *self._where)
-        return [
-            Said(normalised, *row)
-            for normalised, row in zip(normalise_each([row[-1] for row in rows]), rows, strict=True)
-        ]
+    def turns(self, owner: Owner, after: int) -> Turns | None:
+        query, pages, count = _TURNS.format(_MATCHING_TURN if self._where else ""), [], _PAGE
+        while count == _PAGE:
+            ((count, after, *page),) = self._rows(query, owner.id, after, *self._where)
+            pages += [page] if count else []
+        if not pages:
+            return None
+        ids, seconds, utc_offsets, spoken, *texts = zip(*pages, strict=True)
+        encoding = self._cursor.connection.info.encoding
+        return Turns(
+            unpack_numbers(b"".join(ids), "int8"),
+            unpack_numbers(b"".join(seconds), "float8"),
+            unpack_numbers(b"".join(utc_offsets), "int4"),
+            unpack_numbers(b"".join(spoken), "bool"),
+            *(unpack_texts(SEPARATOR.join(column), encoding) for column in texts),
+        )
 
     def facts(self, owner: Owner, states: Sequence[FactState] = ("active", "superseded")) -> FactList:
-        rows = [dict(zip(_FACT_FIELDS, row, strict=True)) for row in self._rows(_FACTS, owner.id, list(states))]
+        rows = [dict(zip(_FACT_FIELDS, row, strict=True)) for row in self._rows(_FACTS, owner.id, " ".join(states))]
         facts = msgspec.convert(rows, list[Fact])  # in half the time that a frozen dataclass's constructor takes
         if not (self._where and facts):
             return FactList(facts)
@@ -109,7 +128,7 @@ class Store:
         halves = np.frombuffer(b"".join([row[3] for row in rows]), ">f2").reshape(len(rows), -1)
         return Loaded(
             last_id=rows[-1][0],
-            keys=[row[1] or row[2] for row in rows],
+            keys=Keys.of(np.array([row[1] or NO_TURN for row in rows]), [row[2] for row in rows if not row[1]]),
             matrix=halves[:, _HALFVEC_HEADER:].astype(np.float32),
             salience=np.array([row[4] or 0 for row in rows], np.float32),
             remarks={
@@ -117,10 +136,14 @@ class Store:
             },
         )
 
-    def cosines(self, user: User, model: str, query: Vectors) -> dict[VectorKey, tuple[float, float]]:
-        """Each with its salience."""
-        rows = self._rows(_COSINES, HalfVector(query), user.tenant, user.user_id, model, len(query))
-        return {turn_id or fact_id: (cosine, salience) for turn_id, fact_id, cosine, salience in rows}
+    def cosines(self, user: User, model: str, query: Vectors) -> Cosines | None:
+        ((turn_ids, fact_ids, negated, salience),) = self._rows(
+            _COSINES, HalfVector(query), user.tenant, user.user_id, model, len(query)
+        )
+        if turn_ids is None:
+            return None
+        keys = Keys.of(unpack_numbers(turn_ids, "int8"), fact_ids or [])
+        return Cosines(keys, -unpack_numbers(negated, "float8").astype(np.float32), unpack_numbers(salience, "float4"))
 
     def _pages(self, query: str, owner_id: int, after: int, *parameters: object) -> list[Any]:
         rows = list(page := self._rows(query, owner_id, after, *parameters, _PAGE))

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta, timezone
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_workers.recall.keywords import Rows, Texts
+from memory_workers.recall.keywords import Rows, Scores, Texts
+from memory_workers.recall.normalising import normalise_each
 
 FIRST_UNIX_DAY = date(1970, 1, 1).toordinal()
 _SAME_VOICE = 0.4
@@ -39,38 +40,58 @@ class Said(msgspec.Struct, gc=False):
         return date.fromordinal(int((self.seconds + self.utc_offset) // 86400) + FIRST_UNIX_DAY)
 
 
+class Turns(NamedTuple):
+    """A column for each field, by growing id."""
+
+    ids: Rows
+    seconds: Scores
+    utc_offsets: Rows
+    spoken: NDArray[np.bool_]
+    """False for an episode."""
+    event_ids: Sequence[str] = ()
+    session_ids: Sequence[str] = ()
+    roles: Sequence[str] = ()
+    speakers: Sequence[str] = ()
+    """Empty for a turn that names none."""
+    texts: Sequence[str] = ()
+
+
+_NO_TURNS = Turns(np.empty(0, np.intp), np.empty(0), np.empty(0, np.intp), np.empty(0, bool))
+
+
 class TurnLog:
     """What it says never changes, so threads share it freely. A turn keeps its row in every later log."""
 
-    def __init__(self, added: Sequence[Said], earlier: "TurnLog | None" = None) -> None:
-        """`added` come by growing id."""
-
-        def column(name: str, values: Sequence[object], kind: type) -> NDArray[Any]:
-            new: NDArray[Any] = np.fromiter(values, kind, len(values))
+    def __init__(self, added: Turns = _NO_TURNS, earlier: "TurnLog | None" = None) -> None:
+        def column(name: str, new: NDArray[Any]) -> NDArray[Any]:
             return np.concatenate([getattr(earlier, name), new]) if earlier else new
 
-        self.turns: list[Said] = [*earlier.turns, *added] if earlier else list(added)
-        self.texts: Texts = Texts([turn.normalised for turn in added], earlier.texts if earlier else None)
+        normalised = normalise_each(added.texts)
+        said = _as_said(added, normalised)
+        self.turns: list[Said] = earlier.turns + said if earlier else said
+        self.texts: Texts = Texts(normalised, earlier.texts if earlier else None)
         # These only ever gain keys, so the later logs share them.
         self._session_numbers: dict[str, int] = earlier._session_numbers if earlier else {}
         self.voice_numbers: dict[str, int] = earlier.voice_numbers if earlier else {}
         self._row_of_event: dict[str, int] = earlier._row_of_event if earlier else {}
 
-        self.speakers: frozenset[str] = frozenset(turn.speaker for turn in added if turn.speaker).union(
-            earlier.speakers if earlier else ()
-        )
-        self.ids = column("ids", [turn.id for turn in added], np.int64)
-        self.seconds = column("seconds", [turn.seconds for turn in added], float)
-        self.sessions = column("sessions", _numbered([t.session_id for t in added], self._session_numbers), np.intp)
-        self.voices = column("voices", _numbered([t.speaker or t.role for t in added], self.voice_numbers), np.intp)
-        self.spoken = column("spoken", [turn.kind == "turn" for turn in added], bool)
-        self.asking = column("asking", ["?" in turn.normalised for turn in added], bool)
+        named = frozenset(filter(None, added.speakers))
+        voices = [turn.speaker or turn.role for turn in said] if named else added.roles
+        self.speakers: frozenset[str] = earlier.speakers | named if earlier else named
+        self.ids = column("ids", added.ids)
+        self.seconds = column("seconds", added.seconds)
+        self.utc_offsets = column("utc_offsets", added.utc_offsets)
+        self.sessions = column("sessions", _numbered(added.session_ids, self._session_numbers))
+        self.voices = column("voices", _numbered(voices, self.voice_numbers))
+        self.spoken = column("spoken", added.spoken)
+        self.asking = column("asking", np.array(["?" in text for text in normalised], bool))
 
-        rows = range(len(self.turns) - len(added), len(self.turns))
-        self.previous = column("previous", rows, np.intp)
+        start = len(self.turns) - len(said)
+        rows = np.arange(start, len(self.turns))
+        self.previous = column("previous", rows.copy())
         """The row said just before in the same chat, or else the row itself. `following` is the same way round."""
-        self.following = column("following", rows, np.intp)
-        self._link(np.flatnonzero(np.isin(self.sessions, self.sessions[rows.start :])) if earlier else np.array(rows))
+        self.following = column("following", rows.copy())
+        self._link(np.flatnonzero(np.isin(self.sessions, self.sessions[start:])) if earlier else rows)
         follows = self.spoken & self.spoken[self.previous] & (self.previous != np.arange(len(self.turns)))
         self.links = follows * np.where(self.voices == self.voices[self.previous], _SAME_VOICE, 1).astype(np.float32)
         """How closely each row continues the previous one: fully, if it answers another voice."""
@@ -90,17 +111,25 @@ class TurnLog:
 
     def _link(self, rows: Rows) -> None:
         if len(rows):
-            order = rows[np.lexsort((rows, self.seconds[rows], self.sessions[rows]))]
+            order = rows[np.lexsort((self.seconds[rows], self.sessions[rows]))]
             together = self.sessions[order[1:]] == self.sessions[order[:-1]]
             self.previous[order] = self.following[order] = order
             self.previous[order[1:][together]] = order[:-1][together]
             self.following[order[:-1][together]] = order[1:][together]
 
 
-def _numbered(names: list[str], numbers: dict[str, int]) -> list[int]:
+def _as_said(turns: Turns, normalised: list[str]) -> list[Said]:
+    speakers = [speaker or None for speaker in turns.speakers]
+    ids, seconds, offsets = turns.ids.tolist(), turns.seconds.tolist(), turns.utc_offsets.tolist()
+    kinds = ["turn" if spoken else "episode" for spoken in turns.spoken.tolist()]
+    fields = turns.event_ids, kinds, turns.session_ids, turns.roles, speakers, seconds, offsets, turns.texts
+    return list(map(Said, normalised, ids, *fields))
+
+
+def _numbered(names: Sequence[str], numbers: dict[str, int]) -> Rows:
     for name in dict.fromkeys(names):
         numbers.setdefault(name, len(numbers))
-    return list(map(numbers.__getitem__, names))
+    return np.fromiter(map(numbers.__getitem__, names), np.intp, len(names))
 
 
 @cache

@@ -137,6 +137,18 @@ def test_one_chat_is_off_the_record_by_call_or_by_asking(pool, memory):
     assert (values(memory), memory.paused("u", "s")) == (["Leeds"], True)
 
 
+@pytest.mark.parametrize("before", ["nothing stored", "never read", "read"])
+def test_a_paused_users_search_reaches_no_embedder(pool, memory, before):
+    if before != "nothing stored":
+        pool.say("I live in Leeds.")
+    if before == "read":
+        memory.search("u", "Is Salak sold in Leeds?")
+        assert pool.model.saw("Salak")
+    memory.pause("u")
+    assert bool(memory.search("u", "Is Longan sold in Leeds?")) == (before != "nothing stored")
+    assert not pool.model.saw("Longan")
+
+
 def test_a_request_to_forget_works_during_a_pause_and_stores_none_of_its_words(pool, memory):
     for said in ("I live in Leeds.", "I work at Harlowe.", "I am allergic to sesame.", "I'm vegan."):
         memory.record("u", "s", "user", said)

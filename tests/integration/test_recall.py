@@ -179,6 +179,21 @@ def test_a_hit_has_the_time_and_the_offset_that_it_was_said_with(patient):
     assert patient.search("u", "kayak")[0].at.isoformat() == "2026-12-30T23:59:59.999999+05:45"
 
 
+@pytest.mark.parametrize("count", [4999, 5000, 5001])
+def test_turns_keep_their_own_words_and_speakers_across_the_pages_of_a_load(patient, count):
+    tell(patient, "hello")
+    rows(
+        patient,
+        """INSERT INTO turns (owner_id, event_id, session_id, kind, role, speaker, content, at)
+        SELECT :owner, 'e' || n, 's' || n, 'turn', 'user', CASE WHEN n % 2 = 0 THEN 'P' || n END, E'箱\\n' || n, now()
+        FROM generate_series(2, :count) AS n RETURNING id""",
+        count=count,
+    )
+    for number in (2, count - 1, count):
+        hit = patient.search("u", str(number))[0]
+        assert (hit.id, hit.text) == (f"e{number}", f"P{number}: " * (number % 2 == 0) + f"箱\n{number}")
+
+
 def test_a_switched_off_source_is_named_and_the_others_serve(patient, reader):
     tell(patient, "I play the cello on Sundays")
     by_words, by_meaning = reader(recall_sources_off="Vectors, session"), reader(recall_sources_off="keywords")

@@ -3,6 +3,8 @@
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
+import numpy as np
+
 from memory_workers.common.text import normalise
 from memory_workers.extraction.slots import load_slots
 from memory_workers.recall.index import FactList, UserIndex
@@ -10,7 +12,7 @@ from memory_workers.recall.items import Item
 from memory_workers.recall.outdated import Staleness
 from memory_workers.recall.ranking import Part, Ranking
 from memory_workers.recall.routing import parts_of, route
-from memory_workers.recall.turn_log import Said, TurnLog
+from memory_workers.recall.turn_log import Said, TurnLog, Turns
 from memory_workers.results import Fact
 from memory_workers.settings.recall import RecallSettings
 
@@ -57,4 +59,19 @@ def ranked(query, turns, facts=(), *, slots=(), borrowed="", **options):
 
 
 def index_of(turns, facts=()):
-    return UserIndex(TurnLog(sorted(turns, key=lambda turn: turn.id)), FactList(list(facts)))
+    return UserIndex(log_of(sorted(turns, key=lambda turn: turn.id)), FactList(list(facts)))
+
+
+def log_of(turns, earlier=None):
+    columns = Turns(
+        ids=np.array([turn.id for turn in turns], int),
+        seconds=np.array([turn.seconds for turn in turns]),
+        utc_offsets=np.array([turn.utc_offset for turn in turns], int),
+        spoken=np.array([turn.kind == "turn" for turn in turns], bool),
+        event_ids=[turn.event_id for turn in turns],
+        session_ids=[turn.session_id for turn in turns],
+        roles=[turn.role for turn in turns],
+        speakers=[turn.speaker or "" for turn in turns],
+        texts=[turn.text for turn in turns],
+    )
+    return TurnLog(columns, earlier)

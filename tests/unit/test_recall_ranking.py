@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory_workers.recall.filters import Filters
-from memory_workers.recall.turn_log import TurnLog
-from tests.support.memories import NOW, fact, ranked, said
+from tests.support.memories import NOW, fact, log_of, ranked, said
 
 
 def texts(hits):
@@ -110,7 +109,7 @@ def test_a_rejected_guess_is_not_recalled_as_something_that_once_held():
 def test_a_log_that_grew_turn_by_turn_is_linked_as_one_that_was_loaded_whole(plan, data):
     turns = [said("hm?", session=session, days_ago=days, role=role) for session, days, role in plan]
     cut = data.draw(st.integers(0, len(turns)))
-    whole, grown = TurnLog(turns), TurnLog(turns[cut:], TurnLog(turns[:cut]))
+    whole, grown = log_of(turns), log_of(turns[cut:], log_of(turns[:cut]))
     for column in ("previous", "following", "links", "sessions"):
         assert getattr(grown, column).tolist() == getattr(whole, column).tolist()
     assert [grown.row_of(turn.event_id) for turn in turns] == list(range(len(turns)))
