@@ -59,7 +59,10 @@ class MessageEditor:
         row, work = self._find(event_id)
         if row is None or row.kind not in _EDITABLE:
             raise NoSuchMessage
-        if row.kind == "forgotten" and row.details == OFF_THE_RECORD:
+        is_unrecorded = row.kind == "forgotten" and row.details == OFF_THE_RECORD
+        if (is_unrecorded or storable == GAP) and self._was_asked_since(at):
+            typed = GAP  # nobody has read it, so nobody can tell what the forgetting takes of it
+        if is_unrecorded:
             rewrite_anywhere(self._backend.redis, self._user, event_id, typed)
         # A forgetting that overtook the edit must learn the new words, to cut their echoes and to restore them.
         overtaking = snapshots.reopen(self._connection, self._owner_id, row.id, at) if row.kind == "forgotten" else None
@@ -75,7 +78,7 @@ class MessageEditor:
         work += self._replace(turn, content, at, {"edited_at": at.isoformat()}, "message edited")
         work.append(NewJob(owner_id=self._owner_id, stage="rules", turn_id=turn.id, tokens=estimate_tokens(content)))
         work += enforce(self._connection, self._backend, [turn])
-        work += self._forget_again(event_id, overtaking) if overtaking else []
+        work += self._forget_again(event_id, overtaking) if overtaking and content != GAP else []
         # The window comes last, so that it never shows what a forgetting takes of the new words.
         if turn.id not in waiting_replies(self._connection, self._backend, self._owner_id):
             left = self._connection.execute(select(TurnRow.content).where(TurnRow.id == turn.id)).scalar_one()
@@ -85,6 +88,9 @@ class MessageEditor:
     def finish(self) -> list[NewJob]:
         """A reply that was put back to be changed, or has new words, may have to wait for an unread turn."""
         return hold_replies(self._connection, self._backend, self._owner_id)
+
+    def _was_asked_since(self, at: datetime) -> bool:
+        return any(each.scope.asked.at >= at for each in standing(self._connection, {self._owner_id: at}))
 
     def _forget_again(self, event_id: str, forgetting_id: str) -> list[NewJob]:
         """The request may have pointed at words that the edit has changed."""

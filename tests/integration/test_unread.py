@@ -122,8 +122,8 @@ def test_an_edit_that_is_unread_is_hidden_too(chat):
 
 @pytest.mark.parametrize("overtakes", ["before the request", "after the request"])
 def test_the_edit_of_a_reply_waits_for_the_edit_of_its_turn(chat, overtakes):
-    chat.send(0, "user", "I work at Harlowe.")
-    chat.send(1, "assistant", "Noted, Harlowe it is.")
+    chat.send(0, "user", "The kiln has cracked.")
+    chat.send(1, "assistant", "One moment.")
     chat.pool.settle()
     chat.memory.edit("u", "e0", SAID)
     chat.memory.edit("u", "e1", ECHO)
@@ -133,7 +133,7 @@ def test_the_edit_of_a_reply_waits_for_the_edit_of_its_turn(chat, overtakes):
     chat.take_in_only(b"cement")
     assert "Vantablue" not in chat.readable()
     chat.pool.settle()
-    assert stores_holding(chat.backend, "Noted, Vantablue") == ["snapshots"]
+    assert chat.window() == LEFT
 
 
 @pytest.mark.parametrize("stored", [False, True])
@@ -157,3 +157,16 @@ def test_a_restore_leaves_no_reply_hidden_for_good(chat):
     chat.memory.restore("u", chat.memory.forget("u", about="my city").id)
     chat.pool.settle()
     assert "Try fire cement." in chat.window()
+
+
+@pytest.mark.parametrize("said", ["I work at Harlowe.", "The kiln has cracked."])
+def test_an_edit_during_a_pause_ends_the_same_if_a_forgetting_overtakes_it(chat, said):
+    chat.send(0, "user", said)
+    chat.pool.settle()
+    chat.memory.pause("u")
+    chat.memory.edit("u", "e0", SAID)
+    chat.memory.unpause("u")
+    chat.memory.forget("u", about="my employer")
+    chat.pool.settle()
+    assert "Vantablue" not in chat.readable()
+    assert chat.memory.messages("u", "s", limit=9) == [{"role": "user", "content": "…"}]
