@@ -38,10 +38,11 @@ def _hurrying(condition: str) -> TextClause:
 
 
 _OF_USERS = _hurrying("(CAST(:owner_ids AS bigint[]) IS NULL OR owner_id = ANY(:owner_ids))")
-# Hurrying a user whose turns the rules are still handing on would split the batch.
+# Hurrying a user whose turns the rules are still handing on would split the batch. OFFSET 0 keeps the planner from the
+# index on `queued_at`, by which it would read everybody's jobs for each user.
 _QUEUED_BY = _hurrying("""
-    (SELECT bool_and(stage = 'model') FROM inbox
-     WHERE owner_id = l.owner_id AND stage IN ('model', 'rules') AND queued_at <= :mark)
+    (SELECT bool_and(stage = 'model') FROM (SELECT stage, queued_at FROM inbox WHERE owner_id = l.owner_id OFFSET 0) own
+     WHERE stage IN ('model', 'rules') AND queued_at <= :mark)
 """)
 _LEFT_BEHIND = _hurrying("""
     owner_id = ANY(ARRAY(
