@@ -26,7 +26,6 @@ def intake() -> None:
     """Move events from the Redis streams into the Postgres inbox, until interrupted. Run as many as you like."""
     from memory_workers.intake.process import run_intake
     from memory_workers.local.preflight import check_settings
-    from memory_workers.masking import Masker
 
     settings, stop = Settings.load(), threading.Event()
     configure_logging(settings.log_level)
@@ -34,7 +33,6 @@ def intake() -> None:
         signal.signal(number, lambda *_: stop.set())
     check_settings(settings)  # they become the whole pool's
     with Backend(settings, "intake") as backend:
-        Masker(settings).mask("你好")  # compiles its patterns before the first turn waits for them
         run_intake(backend, stop)
 
 

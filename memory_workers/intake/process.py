@@ -4,12 +4,14 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from redis import ResponseError
 from sqlalchemy import text
 
 from memory_workers.backend import Backend
 from memory_workers.common.logs import describe, log
+from memory_workers.common.turns import Turn
 from memory_workers.connections.counters import report
 from memory_workers.connections.redis import BULK_STREAM, LIVE_STREAM, STREAMS, open_broker
 from memory_workers.errors import MemoryWorkersError
@@ -17,14 +19,17 @@ from memory_workers.inbox.membership import Membership
 from memory_workers.inbox.streams import BATCH, Consumer, Entry, remove
 from memory_workers.intake.admission import admit, store
 from memory_workers.intake.entries import reject
+from memory_workers.pausing.requests import request_in
 
 _ROUND_SECONDS = 1
 _BUSY, _GATHERING_SECONDS = 6, 0.04
 """When this many entries arrive during one commit, more are let gather: a commit costs as much as thirty entries."""
+_PAUSE_REQUESTS = ("My sister Ann lives here. Stop remembering what I say.", "天气很好我想出门。别再记我说的话了。")
 _RULES_FAR_BEHIND = text("SELECT EXISTS (SELECT FROM inbox WHERE stage = 'rules' OFFSET 2000)")
 
 
 def run_intake(backend: Backend, stop: threading.Event) -> None:
+    _rehearse(backend)
     consumer = Consumer(open_broker(backend.settings, timeout=10))
     membership = Membership(backend)
     while not stop.is_set():
@@ -38,6 +43,12 @@ def run_intake(backend: Backend, stop: threading.Event) -> None:
             log.warning("intake interrupted", error=describe(error))
             stop.wait(_ROUND_SECONDS)
     membership.leave()
+
+
+def _rehearse(backend: Backend) -> None:
+    """Patterns and dictionaries load on first use, which would keep a batch waiting with its users locked."""
+    for said in _PAUSE_REQUESTS:
+        request_in(Turn(content=backend.masker.mask(said), at=datetime.now(UTC)))
 
 
 def _round(backend: Backend, consumer: Consumer) -> None:
