@@ -10,6 +10,7 @@ import ssl
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -79,21 +80,24 @@ class HttpPool:
         curl.setopt(pycurl.ACCEPT_ENCODING, "")
         curl.setopt(pycurl.NOSIGNAL, True)
         curl.setopt(pycurl.PATH_AS_IS, True)  # an id in a path may be ".."
+        for option, value in self._from_the_environment.items():
+            curl.setopt(option, value)
+        return curl
+
+    @cached_property
+    def _from_the_environment(self) -> dict[int, str | None]:
         # libcurl reads the environment too, but neither HTTP_PROXY in capitals nor a port in NO_PROXY.
         url = urlsplit(self._base_url)
         proxy = "" if proxy_bypass_environment(url.netloc) else getproxies_environment().get(url.scheme)
-        if proxy is not None:
-            curl.setopt(pycurl.PROXY, proxy)
-        _trust_what_python_trusts(curl)
-        return curl
+        return {pycurl.PROXY: proxy, **_what_python_trusts()}
 
 
-def _trust_what_python_trusts(curl: pycurl.Curl) -> None:
+def _what_python_trusts() -> dict[int, str | None]:
     """A handle parses a bundle of certificates whole, into 1 MB, but takes from a hashed folder only what it needs."""
     trusted = ssl.get_default_verify_paths()
-    if trusted.capath:
-        curl.setopt(pycurl.CAPATH, trusted.capath)
+    options: dict[int, str | None] = {pycurl.CAPATH: trusted.capath} if trusted.capath else {}
     if trusted.capath and trusted.openssl_cafile_env not in os.environ and any(Path(trusted.capath).glob("*.0")):
-        curl.unsetopt(pycurl.CAINFO)
+        options[pycurl.CAINFO] = None
     elif trusted.cafile:
-        curl.setopt(pycurl.CAINFO, trusted.cafile)
+        options[pycurl.CAINFO] = trusted.cafile
+    return options
