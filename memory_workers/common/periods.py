@@ -85,9 +85,9 @@ _PARTS = {
     "DATELIKE": rf"(?:(?<=份)|(?<=\d月)|(?![{HAN}])|(?=[的初中底末上下我你他在去到有要就还都是前之那时开做聊说买]))",
 }
 
-_SHORT_NAMES = [name[:3] for name in (*_MONTHS, *_WEEKDAYS)]
+_NAMES = [rf"{name[:3]}(?:{name[3:]}|[rst]{{0,2}})(?![a-z])" for name in (*_MONTHS, *_WEEKDAYS)]
 _OF_TIME = re.compile(
-    "|".join([r"[\d日号早晚]", *_SHORT_NAMES, *_STEPS, *_UNITS, *_HOLIDAYS, *_PARTS_OF_A_YEAR, *_DAYS_AWAY])
+    "|".join([*"0123456789日号早晚", *_NAMES, *_STEPS, *_UNITS, *_HOLIDAYS, *_PARTS_OF_A_YEAR, *_DAYS_AWAY])
 )
 """Every wording holds one of these, and most texts hold none."""
 

@@ -151,7 +151,7 @@ def _spans(sentence: str, offset: int) -> Iterator[tuple[int, int]]:
 def _cuts(part: str) -> list[int]:
     """Where a new clause starts with no punctuation before it."""
     cuts = [0]
-    for opening in words("opens_clause").regex_for(part).finditer(part):
+    for opening in words("opens_clause").finditer(part):
         earlier = part[max(cuts[-1], opening.start() - 60) : opening.start()].rstrip()
         if not earlier or words("governs").at_end(earlier.removesuffix(" that")):
             continue

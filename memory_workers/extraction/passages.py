@@ -148,7 +148,7 @@ def _under_headers(text: str) -> Iterator[Passage]:
             yield Passage(*header.span(), kind)
             continue
         if closings is None:
-            closings = [line.span() for line in words("closing_line").regex_for(text).finditer(text)]
+            closings = [line.span() for line in words("closing_line").finditer(text)]
         closing = bisect_left(closings, (header.end(), 0))
         position = closings[closing][1] if closing < len(closings) else _end_of_material(text, header.end(), kind)
         yield Passage(header.start(), position, kind)

@@ -1,4 +1,4 @@
-"""The small language that the data files are written in, and the word lists that it refers to.
+"""The small language that the data files are written in.
 
 `(a|b)` is a choice, `[a]` is optional, `{name}` stands for any entry of that word list, and an apostrophe may be left
 out. `a >> b` is a, but only where b follows. In a list, `!a` is an exception: where it stands, the list does not match.
@@ -6,17 +6,15 @@ A phrase never starts or ends inside a Latin word. Phrases are matched against n
 """
 
 import re
-import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
-from importlib.resources import files
-from typing import Any
 
 from memory_workers.common.text import HAN, normalise
+from memory_workers.extraction.tables import BEFORE, EXCEPT, entries_of, has_words, tokens_of
+from memory_workers.extraction.triggers import TriggerIndex
 
 EDGE = r"(?!(?<=[a-z0-9])[a-z0-9])"
 """Anywhere but inside a Latin word or a number."""
-BEFORE, EXCEPT = " >> ", "!"
 
 _PRIMITIVES = {
     "han": f"[{HAN}]",
@@ -31,34 +29,10 @@ _PRIMITIVES = {
     "start": "^",
     "end": r"(?=\W{0,12}$)",
 }
-_TOKEN = re.compile(r"\\.|\{[a-z_ ]+\}|\(\?<?[=!]|\w+|.", re.DOTALL)
 _SYNTAX = {"(": "(?:", "[": "(?:", "'": "'?", ".": r"\."}
 _INNERMOST = re.compile(r"[(\[][^()\[\]]*[)\]]")
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
-
-
-def read_tables(folder: str) -> dict[str, Any]:
-    """The packaged TOML files of one folder, joined in the order of their names."""
-    paths = sorted(files(__package__).joinpath("data", folder).iterdir(), key=lambda path: path.name)
-    return {name: table for path in paths for name, table in tomllib.loads(path.read_text("utf-8")).items()}
-
-
-@cache
-def _word_lists() -> dict[str, tuple[str, ...]]:
-    return {name: entries(block) for name, block in read_tables("words").items()}
-
-
-def entries(block: str) -> tuple[str, ...]:
-    """The entries of a list that is written with commas and line breaks."""
-    return tuple(entry for part in re.split(r"[,\n]", block) if (entry := part.strip()))
-
-
-def entries_of(name: str) -> tuple[str, ...]:
-    return _word_lists()[name]
-
-
-def tokens_of(phrase: str) -> list[str]:
-    return _TOKEN.findall(phrase)
+_WORD_LISTS = TriggerIndex()
 
 
 def expand(phrase: str, latin: bool = False, placeholder: Callable[[str], str | None] | None = None) -> str:
@@ -130,7 +104,7 @@ def _flatten(phrase: str, replacement: Callable[[re.Match[str]], str]) -> str:
 
 @cache
 def _reference(name: str, latin: bool) -> str:
-    return f"(?:{_PRIMITIVES[name]})" if name in _PRIMITIVES else _choice(_word_lists()[name], latin)
+    return f"(?:{_PRIMITIVES[name]})" if name in _PRIMITIVES else _choice(entries_of(name), latin)
 
 
 def _choice(phrases: Iterable[str], latin: bool) -> str:
@@ -161,7 +135,12 @@ class Phrases:
         return self.regex_for(text).fullmatch(text)
 
     def search(self, text: str, start: int = 0) -> re.Match[str] | None:
-        return self.regex_for(text).search(text, start)
+        regex = self.regex_for(text)  # in any case, so that a rehearsal compiles it
+        return regex.search(text, start) if self._may_be_in(text) else None
+
+    def finditer(self, text: str, start: int = 0) -> Iterable[re.Match[str]]:
+        regex = self.regex_for(text)
+        return regex.finditer(text, start) if self._may_be_in(text) else ()
 
     def at_end(self, text: str) -> re.Match[str] | None:
         """The longest phrase that the text ends in."""
@@ -175,6 +154,9 @@ class Phrases:
     def regex_for(self, text: str) -> re.Pattern[str]:
         return self.for_ascii if text.isascii() else self.for_any_script
 
+    def _may_be_in(self, _text: str) -> bool:
+        return True
+
     @cached_property
     def for_ascii(self) -> re.Pattern[str]:
         return re.compile(EDGE + _choice(self._phrases, True) + EDGE)
@@ -184,11 +166,27 @@ class Phrases:
         return re.compile(EDGE + _choice(self._phrases, False) + EDGE)
 
 
-def has_words(name: str) -> bool:
-    return name in _word_lists()
+class _WordList(Phrases):
+    """Dozens are searched for in every clause, so one look at its words rules most of them out together."""
+
+    def _may_be_in(self, text: str) -> bool:
+        return bool(self._bits & _WORD_LISTS.candidates(text))  # in this order: the list must be in the index first
+
+    @cached_property
+    def _bits(self) -> int:
+        return _WORD_LISTS.add(list(_one_by_one(self._phrases)))
+
+
+def _one_by_one(phrases: Iterable[str]) -> Iterator[str]:
+    """An entry that only names another list stands for that list's entries, each of which is rarer than any of them."""
+    for phrase in phrases:
+        if has_words(name := phrase[1:-1]) and phrase[0] == "{":
+            yield from _one_by_one(entries_of(name))
+        elif not phrase.startswith(EXCEPT):
+            yield phrase
 
 
 @cache
 def words(name: str) -> Phrases:
     """One of the packaged word lists."""
-    return Phrases(_word_lists()[name])
+    return _WordList(entries_of(name))

@@ -4,7 +4,6 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
-from itertools import compress
 from typing import Annotated, Any
 
 import msgspec
@@ -14,7 +13,8 @@ from memory_workers.errors import Misconfigured
 from memory_workers.extraction.claims import USER
 from memory_workers.extraction.keys import STYLES, KeyStyle
 from memory_workers.extraction.patterns import PATTERN_FIELDS, Pattern, noun_patterns
-from memory_workers.extraction.phrases import Phrases, entries_of, expand, has_words, normalise_phrase, read_tables
+from memory_workers.extraction.phrases import Phrases, expand, normalise_phrase
+from memory_workers.extraction.tables import entries_of, has_words, read_tables
 from memory_workers.extraction.triggers import TriggerIndex
 from memory_workers.extraction.value_types import TYPES, Fit, Mention, TypeName
 from memory_workers.results import FactKind
@@ -184,7 +184,7 @@ class Slots(Mapping[str, Slot]):
 
     def patterns_for(self, text: str) -> list[Pattern]:
         """Every slot's patterns in order, less those that this normalised text cannot match."""
-        return list(compress(self.patterns, self._triggers.candidates(text)))
+        return [self.patterns[number] for number in self._triggers.numbers_for(text)]
 
     @cached_property
     def changeable(self) -> list[Slot]:
@@ -201,7 +201,9 @@ class Slots(Mapping[str, Slot]):
 
     @cached_property
     def _triggers(self) -> TriggerIndex:
-        return TriggerIndex([pattern.outline for pattern in self.patterns])
+        index = TriggerIndex()
+        index.add([pattern.outline for pattern in self.patterns])
+        return index
 
     @cached_property
     def _topics(self) -> list[tuple[str, re.Pattern[str]]]:

@@ -8,7 +8,7 @@ from memory_workers.masking.scan import MASKED, Category, PrivateSpan, Scan
 from memory_workers.masking.shapes import COUNTED
 
 _NUMBER = re.compile(
-    r"""(?<![a-z\d$£€¥\#/_+-]) (?<!\d[.,:\ ]) (?:g-)? \#?
+    r"""(?=[\d\#g]) (?<![a-z\d$£€¥\#/_+-]) (?<!\d[.,:\ ]) (?:g-)? \#?
         (?: \d{3,4}[ -]\d{3,4} | \d\d(?:[ -]\d\d){2} | \d(?:\ \d){2,7} | \d{3,8} ) [\#*]?
         (?![a-z\d/%]|[.,:\ -]\d)""",
     re.VERBOSE,

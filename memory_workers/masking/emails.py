@@ -16,6 +16,8 @@ _DOMAIN = re.compile(
        | @(?:gmail|outlook|hotmail|yahoo|icloud|qq|163|126)\b""".replace(_DOT, _DOT.replace(" ", r"\ ")),
     re.VERBOSE,
 )
+_AT = re.compile(r"@|#|艾特|at[ )\]]")
+"""Every domain follows one, and most texts hold none."""
 _MAILBOX = re.compile(r"[a-z\dà-ÿ_](?:[a-z\dà-ÿ_.%+'-]| dot )*$")
 _A_LOGIN_FOLLOWS = re.compile(r"://(?:[^\s/@]*:[^\s/]*)?$|\b(?:ssh|sftp|mosh)(?: -\w+(?: \S+)?)* $")
 # As in icon@2x.png, react@18.2.x and getty@tty1.service. No top-level domain is spelled like these endings.
@@ -30,7 +32,7 @@ _NOT_A_DOMAIN = re.compile(
 
 
 def find_emails(scan: Scan) -> Iterator[PrivateSpan]:
-    for domain in _DOMAIN.finditer(scan.text):
+    for domain in _DOMAIN.finditer(scan.text) if _AT.search(scan.text) else ():
         mailbox = _MAILBOX.search(scan.text, max(domain.start() - 64, 0), domain.start())
         if not mailbox or mailbox[0] == "git" or _NOT_A_DOMAIN.search(domain[0]):
             continue

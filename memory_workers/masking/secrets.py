@@ -10,9 +10,8 @@ from memory_workers.masking.scan import MASKED, Category, PrivateSpan, Scan
 from memory_workers.masking.shapes import COUNTED, looks_secret, trimmed
 from memory_workers.masking.words import FUNCTION_WORDS, SAID_OF_SECRETS
 
-_SECRET_CUE = re.compile(
-    f"(?P<password>{any_of(CUES['password'])}|pass(?<![a-z]pass)(?= is |:| [a-z]+[0-9]+[a-z]))|{any_of(CUES['key'])}"
-)
+_PASSWORD_CUE = re.compile(f"{any_of(CUES['password'])}|pass(?<![a-z]pass)(?= is |:| [a-z]+[0-9]+[a-z])")
+_SECRET_CUE = re.compile(f"{_PASSWORD_CUE.pattern}|{any_of(CUES['key'])}")
 _WORD = re.compile(r"""["“「『`]([^"”」』`\n]{1,200})["”」』`]|(?<![a-z])'([^'\n]{1,80})'|([!#-+\--9;->@-~][!#-~]*+)""")
 _HANDS_OVER = re.compile(
     any_of("is, was, to, as, be, it's, its, 's, now, :, =, -, 是, 为, 成, 改, 叫, 用") + r"""[\s:="“「『`']*$"""
@@ -51,7 +50,7 @@ def find_secrets(scan: Scan) -> Iterator[PrivateSpan]:
         if looks_secret(scan.typed[slice(*login.span(1))], "password"):
             yield PrivateSpan(*trimmed(scan.text, *login.span(1)), "password")
     for cue in _SECRET_CUE.finditer(scan.text):
-        category: Category = "password" if cue["password"] else "key"
+        category: Category = "password" if _PASSWORD_CUE.match(scan.text, cue.start()) else "key"
         if scan.in_link(cue.start()):
             continue
         if _NOT_A_CUE_AFTER.match(scan.text, cue.end()) or _NOT_A_CUE_BEFORE.search(scan.before(cue.start(), 16)):

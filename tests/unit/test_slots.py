@@ -4,9 +4,10 @@ import pytest
 
 from memory_workers.common.turns import Turn
 from memory_workers.errors import Misconfigured
-from memory_workers.extraction.phrases import Phrases, read_tables, words
+from memory_workers.extraction.phrases import Phrases, words
 from memory_workers.extraction.rules import read_turn
 from memory_workers.extraction.slots import load_slots
+from memory_workers.extraction.tables import read_tables
 
 CONTRACT = """
 [contract_number]

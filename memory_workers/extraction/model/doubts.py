@@ -40,21 +40,23 @@ def doubt_of(text: str, claimed: str, grounds: Grounds, changed: KnownFact | Non
     prompt showed besides.
     """
     near = f"{grounds.surroundings}\n{changed.text if changed else ''}"
-    undated = without_periods(normalise(claimed), grounds.day)
+    dates = list(mentions(normalise(claimed), grounds.day))
+    undated = without_periods(normalise(claimed), grounds.day) if dates else normalise(claimed)
     clauses = grounds.holding(claimed)
     if is_translated(claimed, grounds):
         return "translated"
-    if not all(_follows(mention.readings, grounds, changed) for mention in mentions(normalise(claimed), grounds.day)):
+    if not all(_follows(mention.readings, grounds, changed) for mention in dates):
         return "date"
     if (numbers := numbers_in(undated) - {1}) and not numbers <= numbers_in(normalise(near)):
         return "number"
     names = content_of(" ".join(name for name in _NAME.findall(claimed) if name.lower() in undated))
-    if not names <= (shown := content_of(f"{near}\n{known}")):
-        return "name"
     stated = {term for term in content_of(undated) if not term.isdigit()}
-    own = content_of(f"{grounds.in_their_own_words}\n{changed.text if changed else ''}\n{known}")
-    if stated and (share(stated, shown) < _SAID_AT_LEAST or share(stated, own) < _THEIRS_AT_LEAST):
-        return "not_said"
+    if not names | stated <= content_of(grounds.quote):  # or nothing around the quote need be read
+        if not names <= (shown := content_of(f"{near}\n{known}")):
+            return "name"
+        own = content_of(f"{grounds.in_their_own_words}\n{changed.text if changed else ''}\n{known}")
+        if stated and (share(stated, shown) < _SAID_AT_LEAST or share(stated, own) < _THEIRS_AT_LEAST):
+            return "not_said"
     if _flips(normalise(text), _said(clauses, grounds), is_news=changed is not None):
         return "negation"
     if claimed == text and _drops_the_verb(text, clauses[0], grounds):
@@ -132,7 +134,7 @@ def _flips(stated: str, said: str, is_news: bool) -> bool:
 
 def _governs(said: str, stated: str) -> bool:
     """不 is in many a set phrase, such as 累得不行, so it counts only before a word of the statement."""
-    negators = list(words("negator").regex_for(said).finditer(said))
+    negators = list(words("negator").finditer(said))
     if said.isascii() or not negators or words("fondness").search(stated) or words("aversion").search(said):
         return True
     return any(
@@ -142,7 +144,7 @@ def _governs(said: str, stated: str) -> bool:
 
 def _opposition(text: str) -> bool:
     text = _HOWEVER.sub("但是", text)
-    negators, aversions = (list(words(kind).regex_for(text).finditer(text)) for kind in ("negator", "aversion"))
+    negators, aversions = (list(words(kind).finditer(text)) for kind in ("negator", "aversion"))
     cancelled = sum(
         any(0 <= gap < _CANCELS_WITHIN and "," not in text[negator.end() : negator.end() + gap] for gap in gaps)
         for negator in negators

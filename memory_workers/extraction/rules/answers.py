@@ -241,7 +241,7 @@ def _bare_values(clause: Clause, candidates: Sequence[Slot], known_only: bool = 
     leads = [lead.end() for start in (0, clause.head.end) if (lead := words("answer_lead").match(text, start))]
     for slot in candidates:
         for start in dict.fromkeys((*leads, clause.head.end, 0)):
-            tails = [tail.start() for tail in words("answer_tail").regex_for(text).finditer(text, start + 1)]
+            tails = [tail.start() for tail in words("answer_tail").finditer(text, start + 1)]
             for end in (*tails, len(text)):
                 found = find_values(slot, clause, (start, end), known_only)
                 if found and _only_tail(text, found.end) and not text[: found.values[0].span[0]].endswith("i'"):

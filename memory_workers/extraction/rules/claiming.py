@@ -8,13 +8,14 @@ from memory_workers.common.text import Language, language_of, normalise
 from memory_workers.common.turns import Turn
 from memory_workers.extraction.claims import LOOSELY, USER, Claim, Refusal
 from memory_workers.extraction.clauses import Clause
-from memory_workers.extraction.phrases import entries_of, words
+from memory_workers.extraction.phrases import words
 from memory_workers.extraction.rules.owners import Holder, Owners
 from memory_workers.extraction.rules.relatives import RELATIVES, Relative, as_a_name, family_facts
 from memory_workers.extraction.rules.remembering import fits
 from memory_workers.extraction.rules.statements import Finding
 from memory_workers.extraction.rules.values import mention_at
 from memory_workers.extraction.slots import Slot, Slots, word_statement
+from memory_workers.extraction.tables import entries_of
 from memory_workers.extraction.value_types import Fit
 
 LONGEST_QUOTE = 200

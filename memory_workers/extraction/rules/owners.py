@@ -75,7 +75,7 @@ class Owners:
         """`owner` and `slot`: of the last fact that the clause gave, if it gave one."""
         self._described_as = slot
         head, text = clause.head, clause.normalised[:_LONGEST_READ]
-        if people := words("somebody").regex_for(text).findall(text, head.end):
+        if people := list(words("somebody").finditer(text, head.end)):
             alone = len(people) == 1 and head.who != "person" and not self._rival
             self._antecedent = relative_mentioned(text) if alone else None
         elif head.verb == "my " and not owner:

@@ -35,10 +35,10 @@ def slots_asked(before: Sequence[Turn], slots: Slots) -> Asked:
     question = " ".join(sentence for sentence in map(normalise, sentences) if words("prompting").search(sentence))
     if not question:
         return Asked([])
-    owned = [match.end() for match in words("your").regex_for(question).finditer(question)]
+    owned = [match.end() for match in words("your").finditer(question)]
     if words("you").search(question) and not words("shopping").search(question):
-        owned += [match.end() for match in words("which").regex_for(question).finditer(question)]
-    bare = [match.end() for match in words("bare_question").regex_for(question).finditer(question)]
+        owned += [match.end() for match in words("which").finditer(question)]
+    bare = [match.end() for match in words("bare_question").finditer(question)]
     named = [
         slot
         for slot in slots.values()

@@ -8,11 +8,12 @@ from memory_workers.common.text import Language
 from memory_workers.extraction.claims import USER
 from memory_workers.extraction.clauses import Clause
 from memory_workers.extraction.lexicon import classes_of
-from memory_workers.extraction.phrases import entries_of, words
+from memory_workers.extraction.phrases import words
 from memory_workers.extraction.rules.extents import still_theirs
 from memory_workers.extraction.rules.statements import Finding
 from memory_workers.extraction.rules.values import find_values, mention_at
 from memory_workers.extraction.slots import Slots
+from memory_workers.extraction.tables import entries_of
 from memory_workers.extraction.value_types import Fit
 
 RELATIVES = "relatives"
@@ -64,7 +65,7 @@ def relative_mentioned(text: str) -> Relative | None:
 def family_facts(clause: Clause, slots: Slots) -> Iterator[tuple[Relative, Finding]]:
     """What one is called, or else that there is one: "my wife Ana" and "my sons" say so wherever they stand."""
     text = clause.normalised[:_LONGEST_READ]
-    for kin in words("my_kin").regex_for(text).finditer(text):
+    for kin in words("my_kin").finditer(text):
         relative, following = Relative(_relation(kin[0])), text[kin.end() : kin.end() + 1]
         set_apart = following == " " or following.isascii() != kin[0].isascii()
         name = set_apart and find_values(slots["name"], clause, (kin.end(), len(text)), known_only=True)
