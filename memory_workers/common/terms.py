@@ -3,6 +3,7 @@
 import re
 import threading
 from functools import lru_cache
+from operator import add
 
 import Stemmer
 
@@ -65,8 +66,10 @@ def weighted_terms(normalised: str) -> dict[str, float]:
         if word and word not in _COMMON_ENGLISH:
             terms[stem(word)] = 1
         for run in _COMMON_CHINESE.split(chinese) if chinese else ():
-            terms |= dict.fromkeys(run, _CHARACTER_WEIGHT)
-            terms |= {run[start : start + 2]: _PAIR_WEIGHT for start in range(len(run) - 1)}
+            for character in run:
+                terms[character] = _CHARACTER_WEIGHT
+            for pair in map(add, run, run[1:]):
+                terms[pair] = _PAIR_WEIGHT
     return terms
 
 

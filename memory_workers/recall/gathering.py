@@ -63,7 +63,7 @@ class Gatherer:
     ) -> Gathered:
         """A search has nothing to give without Postgres, so it waits longer and raises rather than degrade.
 
-        `prepare` is the caller's work that needs no query, and is done while the embedder is still busy.
+        `prepare` is work of the caller's that needs no query, and may be done while the embedder is still busy.
         """
         self.warm_up()
         settings, degraded = self._backend.settings, self._off & {"keywords"}
@@ -110,7 +110,7 @@ class Gatherer:
         chat = session or SessionMemory()
         if session_id is not None and "session" not in self._off:
             chat = resumed(chat, memories, session_id, view.where, settings)
-        if whole:
+        if whole and whole.has_all_vectors:  # otherwise Postgres has yet to compare, within the deadline
             prepare(whole)
         compared = comparison.result(vectors(), whole, degraded) if whole else Compared([], None)
         models = None, self._backend.embedder.model_id

@@ -142,7 +142,7 @@ class UserIndex:
     def surplus(self, row: int, facts: list[int]) -> Surplus:
         """Of the turn in this row, over the facts that it states."""
         if row not in self._surpluses:
-            self._surpluses[row] = surplus_of(self.turns[row].text, " ".join(map(self.normalised, facts)))
+            self._surpluses[row] = surplus_of(self.turns[row], " ".join(map(self.normalised, facts)))
         return self._surpluses[row]
 
     def _for_all_rows(self, of_turns: NDArray[np.bool_] | Rows | Scores) -> Scores:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from memory_workers.common.terms import weighted_terms
 from memory_workers.common.text import normalise
+from memory_workers.recall.turn_log import Said
 
 _WEIGHTY_TERMS = 2.5
 _LONGEST_READ = 2000
@@ -19,11 +20,11 @@ class Surplus:
     """Those that only the turn holds."""
 
 
-def surplus_of(said: str, stated: str) -> Surplus:
+def surplus_of(turn: Said, stated: str) -> Surplus:
     """`stated` is the facts' text, normalised."""
     known = weighted_terms(stated)
     beyond = {
-        term: weight for term, weight in weighted_terms(normalise(said[:_LONGEST_READ])).items() if term not in known
+        term: weight for term, weight in weighted_terms(turn.normalised[:_LONGEST_READ]).items() if term not in known
     }
-    has_news = any(normalise(name) not in stated for name in _NAME_OR_NUMBER.findall(said[:_LONGEST_READ]))
+    has_news = any(normalise(name) not in stated for name in _NAME_OR_NUMBER.findall(turn.text[:_LONGEST_READ]))
     return Surplus(has_news or sum(beyond.values()) >= _WEIGHTY_TERMS, tuple(beyond))

@@ -1,8 +1,10 @@
 """A user's turns in order of arrival, as columns. A new turn extends them, and only its own chat is linked anew."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta, timezone
 from functools import cache
+from itertools import count
 from typing import Any, NamedTuple
 
 import msgspec
@@ -71,8 +73,8 @@ class TurnLog:
         self.turns: list[Said] = earlier.turns + said if earlier else said
         self.texts: Texts = Texts(normalised, earlier.texts if earlier else None)
         # These only ever gain keys, so the later logs share them.
-        self._session_numbers: dict[str, int] = earlier._session_numbers if earlier else {}
-        self.voice_numbers: dict[str, int] = earlier.voice_numbers if earlier else {}
+        self._session_numbers: dict[str, int] = earlier._session_numbers if earlier else _numbering()
+        self.voice_numbers: dict[str, int] = earlier.voice_numbers if earlier else _numbering()
         self._row_of_event: dict[str, int] = earlier._row_of_event if earlier else {}
 
         named = frozenset(filter(None, added.speakers))
@@ -126,9 +128,12 @@ def _as_said(turns: Turns, normalised: list[str]) -> list[Said]:
     return list(map(Said, normalised, ids, *fields))
 
 
+def _numbering() -> dict[str, int]:
+    """A new name gets the next number."""
+    return defaultdict(count().__next__)
+
+
 def _numbered(names: Sequence[str], numbers: dict[str, int]) -> Rows:
-    for name in dict.fromkeys(names):
-        numbers.setdefault(name, len(numbers))
     return np.fromiter(map(numbers.__getitem__, names), np.intp, len(names))
 
 
