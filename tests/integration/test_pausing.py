@@ -137,15 +137,17 @@ def test_one_chat_is_off_the_record_by_call_or_by_asking(pool, memory):
     assert (values(memory), memory.paused("u", "s")) == (["Leeds"], True)
 
 
-@pytest.mark.parametrize("before", ["nothing stored", "never read", "read"])
-def test_a_paused_users_search_reaches_no_embedder(pool, memory, before):
-    if before != "nothing stored":
-        pool.say("I live in Leeds.")
-    if before == "read":
+@pytest.mark.parametrize("user", ["never read", "read", "erased"])
+def test_a_paused_users_search_reaches_no_embedder(pool, memory, user):
+    pool.say("I live in Leeds.")
+    if user == "read":
         memory.search("u", "Is Salak sold in Leeds?")
         assert pool.model.saw("Salak")
     memory.pause("u")
-    assert bool(memory.search("u", "Is Longan sold in Leeds?")) == (before != "nothing stored")
+    if user == "erased":
+        memory.erase("u")
+        pool.settle()
+    assert bool(memory.search("u", "Is Longan sold in Leeds?")) == (user != "erased")
     assert not pool.model.saw("Longan")
 
 
