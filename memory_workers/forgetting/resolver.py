@@ -27,7 +27,7 @@ from memory_workers.forgetting.replies import (
 )
 from memory_workers.forgetting.rewording import Rewording
 from memory_workers.forgetting.scopes import Excerpt, Gist, Scope
-from memory_workers.forgetting.senses import sense_at
+from memory_workers.forgetting.senses import names_the_speaker, senses_at
 from memory_workers.forgetting.statements import (
     ends_in_a_question,
     overlap,
@@ -225,10 +225,10 @@ class _Resolver:
         word, text, sources = gist.words[0], self._said.texts[turn.id], self._scope.sources
         if len(gist.words) > 1 or not (gist.personal or gist.own) or is_telling(word) or is_a_name(word):
             return False
-        senses = {sense_at(text, statement, place, self._scope.giveaways) for place in places}
+        senses = senses_at(text, statement, places, self._scope.giveaways)
         if is_own(turn):
             asks = any(each.asks for each in statements_of(text) if each[:2] == statement)
-            return asks and senses == {"another"} and not listed("speaker").search(text[slice(*statement)])
+            return asks and senses == {"another"} and not names_the_speaker(text, statement)
         if "theirs" in senses or any(prompt.id in sources for prompt in self._said.prompts.get(turn.id, ())):
             return False
         told = (source for id_ in sources if (source := self._said.by_id.get(id_)))

@@ -1,7 +1,7 @@
 """Tells the user's own matter from other uses of its word: "your debt" from "technical debt". Pure."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from memory_workers.extraction.lexicon import segments_of
@@ -13,14 +13,22 @@ _NEAR = 60
 _LAST_WORD = re.compile(r"([a-z]+)('s)? $")
 
 
-def sense_at(text: str, statement: Stretch, place: Stretch, told: Collection[str]) -> Sense:
+def senses_at(text: str, statement: Stretch, places: Iterable[Stretch], told: Collection[str]) -> set[Sense]:
     """`told` holds the words in which the user has spoken of their own."""
-    before = text[max(statement[0], place[0] - _NEAR) : place[0]]
+    personal = names_the_speaker(text, statement)
+    return {_sense_after(text[max(statement[0], start - _NEAR) : start], told, personal) for start, _ in places}
+
+
+def names_the_speaker(text: str, statement: Stretch) -> bool:
+    return bool(listed("speaker").search(text[slice(*statement)]))
+
+
+def _sense_after(before: str, told: Collection[str], personal: bool) -> Sense:
     if ending(before, "having"):
         return "theirs"
     if kind := _kind_in(before):
         return "theirs" if kind in told else "another"
-    if listed("speaker").search(text[slice(*statement)]) or ending(before, "definite"):
+    if personal or ending(before, "definite"):
         return "theirs"
     return "another" if ending(before, "indefinite") else "open"
 
