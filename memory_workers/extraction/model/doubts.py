@@ -28,7 +28,7 @@ _SAID_AT_LEAST = 0.5
 """The share of a statement's words that must have been said. With fewer, it is an inference and no rewording."""
 _THEIRS_AT_LEAST = 0.3
 """And by the speaker: "sounds good" does not make the assistant's suggestion a habit."""
-_NEGATES_WITHIN = 3
+_NEGATES_WITHIN, _DENIES_WITHIN = 3, 40
 _CANCELS_WITHIN = 12
 """Characters from a negator to the aversion that it cancels."""
 
@@ -57,7 +57,8 @@ def doubt_of(text: str, claimed: str, grounds: Grounds, changed: KnownFact | Non
         own = content_of(f"{grounds.in_their_own_words}\n{changed.text if changed else ''}\n{known}")
         if stated and (share(stated, shown) < _SAID_AT_LEAST or share(stated, own) < _THEIRS_AT_LEAST):
             return "not_said"
-    if _flips(normalise(text), _said(clauses, grounds), is_news=changed is not None):
+    said = _without_protest(_said(clauses, grounds), text, changed.text) if changed else _said(clauses, grounds)
+    if _flips(normalise(text), said, is_news=changed is not None):
         return "negation"
     if claimed == text and _drops_the_verb(text, clauses[0], grounds):
         return "partial"
@@ -118,6 +119,20 @@ def _said(clauses: Sequence[Clause], grounds: Grounds) -> str:
     following = [clause for clause in grounds.sentences if clause.start > clauses[-1].start][:1]
     bare = len(tokens(clauses[-1].text)) <= 3 and clauses[-1].who == "unsaid"
     return normalise(" , ".join(clause.text for clause in (*clauses, *(following if bare else ()))))
+
+
+def _without_protest(said: str, new: str, old: str) -> str:
+    """A correction says no to the old fact, and not to the new: "wait no it's Thursdays", "York, not Leeds"."""
+    now, was = content_of(new), content_of(old)
+    if not (news := now - was) or not news <= content_of(said):
+        return said
+
+    def unless_of_the_old(negator: re.Match[str]) -> str:
+        denied = takewhile(was.__contains__, terms_in_order(negator.string[negator.end() :][:_DENIES_WITHIN]))
+        return " " if set(denied) - now else negator[0]
+
+    said = words("protest").regex_for(said).sub(" ", said)
+    return words("negator").regex_for(said).sub(unless_of_the_old, said)
 
 
 def _flips(stated: str, said: str, is_news: bool) -> bool:

@@ -35,7 +35,7 @@ class Grounds:
     """All of the turn's."""
     quoted: Span
     others: Sequence[Span] = ()
-    """What the reply's other entries quote of this turn."""
+    """What the reply's other entries quote of this turn, and what the rules read there of other matters."""
 
     @property
     def day(self) -> date:

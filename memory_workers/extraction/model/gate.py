@@ -78,6 +78,7 @@ class _Gate:
                 raise Unfounded("assistant_words" if by_others else "quote_not_found")
             if handle not in self._clauses:
                 self._clauses[handle] = clauses_of(shown.turn, shown.before)
+            others = [*others, *self._other_matters(proposal, shown.turn)]
             grounds = Grounds(shown.turn, shown.before, self._clauses[handle], quoted, others)
             _require_own_words(grounds)
             for kept in self._outcome(proposal, grounds):
@@ -94,6 +95,14 @@ class _Gate:
             endings = (claim_about(fact, "retract", kept.claim.quote, kept.claim.confidence) for fact in kept.ended)
             claims += [*(replace(ending, replaced=True) for ending in endings), kept.claim]
         return Reading(claims=claims, refusals=list(dict.fromkeys(self._refusals[handle])))
+
+    def _other_matters(self, proposal: Proposal, turn: Turn) -> Iterator[Span]:
+        """Where the rules read a value that the entry does not name. Quoted together, both would end at once."""
+        for fact in self._prompt.facts.values():
+            if turn.event_id in fact.sources and self._slots[fact.slot].single and fact.slot != proposal.slot:
+                place = find(fact.value, turn.content)
+                if place and not find(fact.value, f"{proposal.text} {proposal.value}"):
+                    yield place
 
     def _keep(self, handle: str, kept: _Kept) -> None:
         claim, turn = kept.claim, self._prompt.turns[handle].turn

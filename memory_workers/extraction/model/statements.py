@@ -13,7 +13,7 @@ from memory_workers.extraction.model.doubts import checked_due, doubt_of, is_tra
 from memory_workers.extraction.model.evidence import LONGEST_FACT_TOKENS, Grounds
 from memory_workers.extraction.model.known import KnownFact
 from memory_workers.extraction.model.reply import Proposal
-from memory_workers.extraction.model.wording import content_of, find, plain_terms, share, tokens
+from memory_workers.extraction.model.wording import content_of, find, plain_terms, share, shared_stretch, tokens
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.rules import is_trivial
 from memory_workers.extraction.rules.relatives import usual_relation
@@ -35,6 +35,8 @@ _TAKEN_FOR_GRANTED = 0.75
 _MOST_STRANGE_WORDS = 1
 _OWN_WORDS = {"en": "{subject} said: “{value}”", "zh": "{subject}说：“{value}”"}
 _ASKED = {"en": "Asked “{}”, ", "zh": "被问到“{}”，"}
+
+_ABOUT = {"en": "About “{}”, ", "zh": "关于“{}”，"}
 
 
 class Unfounded(Exception):
@@ -68,7 +70,8 @@ def statement_of(
     if in_a_slot and not doubt and not _fills(claimed, slot, grounds, changed, known):
         doubt = "slot"
     if doubt:
-        text = _own_sentence(grounds.without_trailing_question(claimed), claimed)
+        matter = shared_stretch(changed.text, text) if changed else ""
+        text = _own_sentence(grounds.without_trailing_question(claimed), claimed, matter)
     kept_in = slots[OTHER] if doubt else slot
     kind = slot.kind if in_a_slot else _KINDS.get(proposal.kind, changed.kind if changed else "business")
     dated = kept_in.name == OTHER and (proposal.when or kind == "intent")
@@ -193,7 +196,8 @@ def _content_of_phrases(phrases: str) -> set[str]:
     return content_of(re.sub(r"\{[a-z_ ]+\}", " ", phrases))
 
 
-def _own_sentence(grounds: Grounds, claimed: str) -> str:
+def _own_sentence(grounds: Grounds, claimed: str, matter: str) -> str:
+    """`matter` names what the sentence changes, since "it went up again" does not."""
     said, language = " ".join(grounds.own_words.split()), language_of(grounds.own_words)
     require(within_tokens(said, LONGEST_FACT_TOKENS), "too_long")
     asked = grounds.question
@@ -203,6 +207,8 @@ def _own_sentence(grounds: Grounds, claimed: str) -> str:
         or len(content_of(claimed) & content_of(asked) - content_of(said)) > 1
     )
     lead = _ASKED[language].format(asked) if asked and leans else ""
+    if matter and content_of(matter).isdisjoint(content_of(lead + said)):
+        lead = _ABOUT[language].format(matter)
     return lead + word_statement(_OWN_WORDS[language], grounds.turn.speaker or USER, said, language)
 
 

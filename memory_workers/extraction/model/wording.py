@@ -3,15 +3,17 @@
 import re
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import groupby
 
 from memory_workers.common.numbers import numbers_in
-from memory_workers.common.terms import single_terms
+from memory_workers.common.terms import LETTER, single_terms
 from memory_workers.common.text import HAN, normalise
 from memory_workers.extraction.phrases import words
 
 Span = tuple[int, int]
 
 _TOKEN = re.compile(rf"[{HAN}]|\d+|[^\W\d_{HAN}]+(?:'[a-z]{{1,2}}\b)?")
+_WORD = re.compile(rf"用户|[{HAN}]|{LETTER}+(?:'[a-z]{{1,2}}\b)?")
 _THE_USER = re.compile(r"\buser\b|用户")
 _UNIT_AFTER_A_NUMBER = re.compile(r"(?<=\d)(?=[a-z])")
 _LIGHT_WORD = re.compile(r"\b(?:[a-z]{3,}ly|g[eo]ts?|bought|start(?:ed)?|still|ive)\b|最近|平时|一直|现在")
@@ -61,6 +63,14 @@ def find_roughly(phrase: str, text: str) -> Span | None:
     if sum(run.size for run in runs) < max(_SHARE_OF_A_QUOTE * len(wanted), 2):
         return None
     return found[runs[0].b].start(), found[runs[-1].b + runs[-1].size - 1].end()
+
+
+def shared_stretch(text: str, other: str) -> str:
+    """The longest run of the text whose meaningful words the other has too."""
+    held = content_of(other)
+    telling = [word for word in _WORD.finditer(normalise(text)) if content_of(word[0])]
+    runs = [list(run) for shared, run in groupby(telling, lambda word: content_of(word[0]) <= held) if shared]
+    return max((text[run[0].start() : run[-1].end()] for run in runs), key=len, default="")
 
 
 def repeats(statement: str, known: str) -> bool:
