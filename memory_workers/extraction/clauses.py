@@ -105,6 +105,12 @@ def clauses_of(turn: Turn, before: Sequence[Turn] = ()) -> list[Clause]:
     return clauses
 
 
+def clause_starts(text: str) -> list[int]:
+    """For a text whose clauses need only be told apart."""
+    sentences = _SENTENCE.finditer(normalise(text))
+    return [start for sentence in sentences for start, _ in _spans(sentence[0], sentence.start())]
+
+
 def _add_sentence(clauses: list[Clause], sentence: re.Match[str], content: str, speaker: str) -> None:
     normalised, number = sentence.string, len(clauses)
     body = sentence[0].rstrip(".!?。;\n")

@@ -124,6 +124,12 @@ def _window(gathered: Gathered, ranking: Ranking) -> Iterator[Item | Omission]:
     turns, live_since = gathered.session.turns, gathered.session.live_since
     resumed = bool(turns) and (live_since is None or turns[0].at < live_since)
     for turn in reversed(turns):
-        old = next((ranking.staleness.of_row(row) for row in ranking.index.rows_of([turn.event_id])), None)
+        row = ranking.index.log.row_of(turn.event_id)
+        old = None if row is None else ranking.staleness.of_row(row)
         item = window_item(turn, outdated=old is not None, resumed=resumed)
-        yield Omission(hit=item.hit, reason=OUTDATED) if old and old.stated and not about_the_past else item
+        if row is None or not (old and old.stated) or about_the_past:
+            yield item
+        elif rest := ranking.staleness.rest_of(row, turn.content):
+            yield window_item(replace(turn, content=f"… {rest}"), outdated=False, resumed=resumed)
+        else:
+            yield Omission(hit=item.hit, reason=OUTDATED)

@@ -9,11 +9,13 @@ from memory_workers.common.text import normalise
 from memory_workers.extraction.slots import NOTE, OTHER, Slots
 from memory_workers.recall.index import UserIndex
 from memory_workers.recall.keywords import holds
+from memory_workers.recall.surplus import unstated
 from memory_workers.results import Fact
 
 _ADDRESSES_USER = re.compile(r"\byou(?:r|'re)?\b|[你您]")
 _FIGURE = re.compile(r"[a-z]*\d[\d.]*[a-z]*")
 _FEW_WORDS_AROUND = 16
+_LONGEST_PARTED = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,17 @@ class Staleness:
         return any(self._is_plain(old, value, said) for value, old in self._mentioned(said)) or any(
             self._retells(old, said) for olds in self._index.known.ended_by_value.values() for old in olds
         )
+
+    def rest_of(self, row: int, text: str) -> str:
+        """Of a turn's text, what still holds: "I live in Leeds and my mum is ill" says more than where.
+
+        Nothing, unless each superseded value can be found in it, and so be left out.
+        """
+        ended = self._ended_from(row) if len(text) <= _LONGEST_PARTED else []
+        if not ended or not all(holds(normalise(text), normalise(old.value)) for old in ended):
+            return ""
+        rest = " … ".join(unstated(text, ended, self._slots, 1))
+        return "" if self.of_text(rest) else rest
 
     def _findings(self, row: int) -> Iterator[Outdated]:
         index, turn = self._index, self._index.turns[row]

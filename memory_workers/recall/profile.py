@@ -1,16 +1,15 @@
 """What a context says of a user whatever the query: who they are, and what is coming up or open."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from memory_workers.common.terms import weighted_terms
-from memory_workers.common.text import HAN, Language, language_of, normalise
+from memory_workers.common.text import Language, language_of, normalise
 from memory_workers.extraction.phrases import words
 from memory_workers.extraction.slots import NOTE, OTHER, Slots
 from memory_workers.providers.embeddings import Vectors
@@ -19,6 +18,7 @@ from memory_workers.recall.index import UserIndex
 from memory_workers.recall.items import Item, Section, Standing, fact_item, quotation_item
 from memory_workers.recall.keywords import Rows, holds
 from memory_workers.recall.outdated import Staleness
+from memory_workers.recall.surplus import unstated
 from memory_workers.recall.vectors import HeldRemark
 from memory_workers.results import Fact
 
@@ -35,7 +35,6 @@ _OPEN_FOR = timedelta(days=60)
 _SOON = timedelta(days=60)
 _MOST_CHANGES_SHOWN, _MOST_NOTES_A_CHANGE = 3, 2
 _SAYS_MORE_TERMS = 2
-_PAUSE = re.compile(rf"(?<=[.!?;,])\s+|(?<=[。！？；，])|(?<=[{HAN}])\s+|\s+(?=and i\b)", re.IGNORECASE)
 
 
 class Remarks(NamedTuple):
@@ -193,38 +192,9 @@ def _freshness(age: timedelta) -> float:
 
 
 def _beyond_facts(parts: list[str], read: list[Fact], slots: Slots) -> str:
-    left = " ".join(piece for part in parts for piece in _unstated(part, read, slots, _SAYS_MORE_TERMS))
+    left = " ".join(piece for part in parts for piece in unstated(part, read, slots, _SAYS_MORE_TERMS))
     # "Big news" only leads up to the fact, while "my knee hurts" is one more.
     leads_up = "".join(parts).startswith(left) and not words("first_person").search(normalise(left))
     if read and sum(weighted_terms(normalise(left)).values()) < _SAYS_MORE_TERMS + leads_up:
         return ""
-    return " … ".join(piece for part in parts for piece in _unstated(part, read, slots, 1))
-
-
-def _unstated(said: str, read: list[Fact], slots: Slots, terms: int) -> list[str]:
-    """Without the clauses that add fewer `terms` to a fact, or that state what has since been superseded."""
-    runs: list[str] = []
-    position, joined = 0, False
-    for end in [*(pause.end() for pause in _PAUSE.finditer(said)), len(said)] if read else [len(said)]:
-        clause, position = said[position:end], end
-        stating = [fact for fact in read if holds(normalise(clause), normalise(fact.value))]
-        known = set(weighted_terms(normalise(" ".join(fact.text for fact in stating))))
-        filled = [slots[fact.slot] for fact in stating if fact.slot in slots]
-        known = known.union(*(_terms_of(slot.says + slot.becomes + slot.orders) for slot in filled))
-        more = sum(weight for term, weight in weighted_terms(normalise(clause)).items() if not _is_known(term, known))
-        kept = not stating or (more >= terms and all(fact.state == "active" for fact in stating))
-        if kept:
-            runs.append((runs.pop() if joined else "") + clause)
-        joined = kept
-    return [run for each in runs if (run := each.strip(" ,，;；"))]
-
-
-def _is_known(term: str, known: set[str]) -> bool:
-    """Two known characters that happen to meet are no new word."""
-    return term in known or (not term.isascii() and known.issuperset(term))
-
-
-@cache
-def _terms_of(phrases: tuple[str, ...]) -> frozenset[str]:
-    """Of the ways to fill a slot: "I moved to York" adds nothing to "User lives in York"."""
-    return frozenset(weighted_terms(normalise(re.sub(r"\{[a-z_ ]+\}", " ", " ".join(phrases)))))
+    return " … ".join(piece for part in parts for piece in unstated(part, read, slots, 1))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memory_workers.common.terms import weighted_terms
+from memory_workers.common.text import normalise
 from memory_workers.extraction.slots import NOTE, OTHER
 from memory_workers.recall.filters import Filters
 from memory_workers.recall.index import UserIndex
@@ -178,7 +179,8 @@ class Ranking:
             return too_weak(candidate.relevance, self.settings.relevance_floor)
         if isinstance(entry, Fact):
             return "superseded" if entry.state == "superseded" and not route.history else None
-        if (old := self.staleness.of_row(candidate.row)) and not _wanted_though(old, candidate):
+        old = self.staleness.of_row(candidate.row)
+        if old and not (_wanted_though(old, candidate) or self._rest_sought(entry, old, candidate)):
             return OUTDATED
         if candidate.row in self._heirs:
             return "stated by a fact"
@@ -188,10 +190,22 @@ class Ranking:
         elsewhere = any(isinstance(fact, Fact) and not self.holds_here(fact) for fact in facts)
         return "does not hold in this session" if elsewhere and self._stand_ins(candidate.row, route) else None
 
+    def _rest_sought(self, turn: Said, old: Outdated, candidate: Candidate) -> str:
+        """What still holds of an outdated turn, if the query is after that and not the old value."""
+        route = candidate.matches.route
+        if old.fact.slot in route.slots or not candidate.signals["words"]:
+            return ""
+        rest = self.staleness.rest_of(candidate.row, turn.text)
+        sought = sum(route.terms.get(term, 0) for term in weighted_terms(normalise(rest)))
+        return rest if sought >= min(1, sum(route.terms.values()) / 2) else ""
+
     def _item(self, candidate: Candidate, quote: int | None = None) -> Item:
         entry, terms = self.index.entry(candidate.row), candidate.matches.route.terms
         if isinstance(entry, Said):
-            return turn_item(entry, candidate, excerpt(entry, terms), bool(self.staleness.of_row(candidate.row)))
+            old = self.staleness.of_row(candidate.row)
+            if old and not _wanted_though(old, candidate) and (rest := self._rest_sought(entry, old, candidate)):
+                return turn_item(entry, candidate, f"… {rest}", outdated=False)
+            return turn_item(entry, candidate, excerpt(entry, terms), outdated=old is not None)
         words = "" if quote is None else excerpt(self.index.turns[quote], terms)
         return fact_item(entry, self.now.date(), candidate, words)
 

@@ -105,6 +105,13 @@ def test_the_profile_quotes_nothing_that_only_repeats_a_fact(patient, said):
     assert [item.kind for item in patient.profile("u").items] == ["fact"]
 
 
+@pytest.mark.parametrize("session_id", ["a", "another"])
+def test_a_move_hides_the_old_home_and_not_what_was_said_in_the_same_breath(patient, session_id):
+    tell(patient, "i live in leeds and my mum is having chemo", "i moved to bristol", session="a")
+    block = patient.context("u", "hi", session_id=session_id).text
+    assert ("chemo" in block, "bristol" in block, "leeds" in block) == (True, True, False)
+
+
 def test_an_explanation_accounts_for_every_fact_and_for_a_user_who_is_not_there(reader):
     patient = reader(profile_tokens=0)
     tell(patient, "I live in Leeds", "I moved to York", "I think I'm allergic to cats", "I like jigsaws")

@@ -195,3 +195,20 @@ def test_a_list_takes_in_what_was_said_right_after_one_of_its_items():
     lines = [("my medication is metformin", "user"), ("Noted.", "assistant"), ("also on lisinopril 10", "user")]
     turns = [*(said(text, role=role, session="s") for text, role in lines), said("also on the night shift")]
     assert [hit.text for hit in ranked("list my medications", turns)] == [lines[0][0], lines[2][0]]
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "query", "kept"),
+    [
+        ("i live in leeds and my mum is having chemo", "leeds", "bristol", "how is my mum", "chemo"),
+        ("im doing a pottery course because i live in hull", "hull", "derby", "which course?", "pottery"),
+        ("我住北京 我妈在化疗", "北京", "上海", "我妈化疗怎么样", "化疗"),
+    ],
+)
+def test_a_change_leaves_the_rest_of_the_old_value_s_turn_to_be_found(before, old, new, query, kept):
+    turns = [said(before, days_ago=9), said(f"i moved to {new}")]
+    current = fact(f"User lives in {new}", turns[1])
+    facts = [fact(f"User lives in {old}", turns[0], successor=current), current]
+    [hit] = [hit for hit in ranked(query, turns, facts) if hit.kind == "turn"]
+    assert (kept in hit.text, old in hit.text, hit.outdated) == (True, False, False)
+    assert texts(ranked(f"do i live in {old}?", turns, facts, slots=["city"])) == [current.text]
