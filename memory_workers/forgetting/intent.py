@@ -187,7 +187,8 @@ class _Reader:
         said = _is_of_what_was_said(phrase)
         insists = wording.polite or said or wording.verb == "pretend"
         if not self._is_anchored(request, insists):
-            return None
+            # "Forget the divorce" may well be meant, and "forget the weight" be said of a suitcase.
+            return "doubtful" if any(map(_is_personal, request.topics)) else None
         others = [remark for remark in remarks if not self._is_neutral(remark, request)]
         if not others:
             return "meant"

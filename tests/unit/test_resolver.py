@@ -141,6 +141,7 @@ def test_a_look_alike_is_no_request(content):
 
 def test_a_topic_that_may_only_be_waved_aside_is_in_doubt_unless_it_is_a_secret():
     assert [request.doubtful for request in requests("Forget my diet, the lasagne looks amazing")] == [True]
+    assert [request.doubtful for request in requests("forget about the divorce")] == [True]
     assert [request.doubtful for request in requests("Forget my password, the real problem is the router")] == [False]
 
 
