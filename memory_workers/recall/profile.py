@@ -89,9 +89,11 @@ class Portrait:
         """The most worthy first."""
         facts: list[Fact | int] = [fact for fact in self._index.facts if fact.state == "active"]
         placed = [(standing, what) for what in [*facts, *self._telling] if (standing := self._standing_of(what))]
+        shown: set[tuple[str, date | None]] = set()
         for standing, what in sorted(placed, key=lambda pair: (not pair[0].essential, -pair[0].worth)):
             item = self.quotation(what) if isinstance(what, int) else fact_item(what, self.today)
-            if item and admitted(item):
+            if item and admitted(item) and (wording := (item.hit.text, standing.due)) not in shown:
+                shown.add(wording)
                 yield self.with_changes(replace(item, section=standing.section, standing=standing), admitted)
 
     def with_changes(self, item: Item, admitted: Callable[[Item], bool], surely: bool = False) -> Item:

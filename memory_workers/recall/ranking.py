@@ -1,6 +1,6 @@
 """From scores to an ordered list in which nothing is outdated unawares and nothing is said twice."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -139,9 +139,8 @@ class Ranking:
     def _says_more(self, row: int, facts: list[int], route: Route) -> bool:
         """What a model has read of a turn stands for it, unless the query is after the turn's other words."""
         surplus = self.index.surplus(row, facts)
-        sought = sum(route.terms.get(term, 0) for term in surplus.terms) >= 1
         by_model = any(self.index.facts[fact - len(self.index.turns)].slot in (OTHER, NOTE) for fact in facts)
-        return sought or (surplus.weighty and (route.recollects or not by_model))
+        return _seeks(route, surplus.terms) or (surplus.weighty and (route.recollects or not by_model))
 
     def _distinct(self, ordered: list[Candidate]) -> Iterator[Item | Omission]:
         """A fact and a turn that says more share a place: the turn alone if it is better, else the fact quotes it."""
@@ -196,8 +195,7 @@ class Ranking:
         if old.fact.slot in route.slots or not candidate.signals["words"]:
             return ""
         rest = self.staleness.rest_of(candidate.row, turn.text)
-        sought = sum(route.terms.get(term, 0) for term in weighted_terms(normalise(rest)))
-        return rest if sought >= min(1, sum(route.terms.values()) / 2) else ""
+        return rest if _seeks(route, weighted_terms(normalise(rest))) else ""
 
     def _item(self, candidate: Candidate, quote: int | None = None) -> Item:
         entry, terms = self.index.entry(candidate.row), candidate.matches.route.terms
@@ -219,6 +217,12 @@ def _best_first(rows: Rows, totals: Scores) -> Iterator[int]:
     least = np.partition(totals, -_SORTED_AT_FIRST)[-_SORTED_AT_FIRST] if len(rows) > _SORTED_AT_FIRST else -np.inf
     for chosen in (totals > least, totals <= least):
         yield from rows[chosen][(-totals[chosen]).argsort(kind="stable")].tolist()
+
+
+def _seeks(route: Route, terms: Iterable[str]) -> bool:
+    """By a word, or by most of a query as short as 我妈怎么样."""
+    weight = sum(route.terms.get(term, 0) for term in terms)
+    return weight >= 1 or 2 * weight > sum(route.terms.values())
 
 
 def _wanted_though(old: Outdated, candidate: Candidate) -> bool:

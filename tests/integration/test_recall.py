@@ -112,6 +112,11 @@ def test_a_move_hides_the_old_home_and_not_what_was_said_in_the_same_breath(pati
     assert ("chemo" in block, "bristol" in block, "leeds" in block) == (True, True, False)
 
 
+def test_the_profile_quotes_once_what_was_sent_twice(patient):
+    tell(patient, "my mum is having chemo", "my mum is having chemo")
+    assert patient.profile("u").text.count("chemo") == 1
+
+
 def test_an_explanation_accounts_for_every_fact_and_for_a_user_who_is_not_there(reader):
     patient = reader(profile_tokens=0)
     tell(patient, "I live in Leeds", "I moved to York", "I think I'm allergic to cats", "I like jigsaws")

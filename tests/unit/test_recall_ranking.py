@@ -212,3 +212,8 @@ def test_a_change_leaves_the_rest_of_the_old_value_s_turn_to_be_found(before, ol
     [hit] = [hit for hit in ranked(query, turns, facts) if hit.kind == "turn"]
     assert (kept in hit.text, old in hit.text, hit.outdated) == (True, False, False)
     assert texts(ranked(f"do i live in {old}?", turns, facts, slots=["city"])) == [current.text]
+
+
+def test_a_short_query_finds_what_a_turn_says_beside_its_fact():
+    turn = said("我住北京 我妈在化疗")
+    assert "化疗" in ranked("我妈怎么样", [turn], [fact("用户住在北京", turn, value="北京")])[0].text
