@@ -24,7 +24,7 @@ from memory_workers.pausing.requests import request_in
 _ROUND_SECONDS = 1
 _BUSY, _GATHERING_SECONDS = 6, 0.04
 """When this many entries arrive during one commit, more are let gather: a commit costs as much as thirty entries."""
-_PAUSE_REQUESTS = ("My sister Ann lives here. Stop remembering what I say.", "天气很好我想出门。别再记我说的话了。")
+_PAUSE_REQUESTS = ("my sister Ann lives here. stop remembering what I say", "天气很好我想出门。别再记我说的话了。")
 _RULES_FAR_BEHIND = text("SELECT EXISTS (SELECT FROM inbox WHERE stage = 'rules' OFFSET 2000)")
 
 
