@@ -9,9 +9,10 @@ from memory_workers.backend import Backend
 from memory_workers.connections.addresses import redis_url
 
 _END_OTHER_SESSIONS = text("""
-    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    SELECT pid, pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()
 """)
+_AWAIT_THEIR_END = text("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE pid = ANY(:pids)")
 
 
 @contextmanager
@@ -68,5 +69,6 @@ def dropping_connections(system):
 
 def _drop_connections(settings):
     with Backend(settings) as backend, backend.connect() as postgres:
-        postgres.execute(_END_OTHER_SESSIONS)
+        # The first only signals them, and a query that reaches one before it has ended would fail.
+        postgres.execute(_AWAIT_THEIR_END, {"pids": postgres.scalars(_END_OTHER_SESSIONS).all()})
         backend.redis.client_kill_filter(_type="normal", skipme=True)
