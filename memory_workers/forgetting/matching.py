@@ -55,6 +55,8 @@ class Matcher:
         self._scope.labels += [label for label in topic.labels if label not in self._scope.labels]
         if topic.slots:
             return self._by_slot(topic) or topic.found
+        if any(self._holding([f"[{label}]"]) for label in topic.labels):
+            return True  # the masked value is the closer reading, so other uses of its name stay
         if topic.name_only and (names := set(self._names(topic))):
             self._scope.values.update(map(name_value, names))
             self._aim([claim for name in names for claim in self._facts_holding([normalise(name)])])

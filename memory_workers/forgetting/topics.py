@@ -58,9 +58,9 @@ def _topic(text: str, slots: Slots) -> Topic:
         labels = tuple(label for label, names in table("labels").items() if names.fullmatch(form))
         called = (*slots.called(form), *(slot for slot, names in table("slots").items() if names.fullmatch(form)))
         if labels or called:
-            # "My credit card" is a number, but "the credit card thing" is whatever was said of it.
+            # "My credit card" and "the card details" are a number, but "the credit card thing" may be a debt.
             is_a_matter = listed("said_about").match(text) or (ending(text, "said_after") and not mine)
-            words = content_words(form) if is_a_matter and not called else ()
+            words = content_words(form) if is_a_matter and not (called or listed("particulars").search(text)) else ()
             return Topic(slots=tuple(dict.fromkeys(called)), labels=labels, words=words, mine=mine, phrase=text)
     bare = _bare(text)
     if labels := tuple(label for label in _LABEL.findall(bare) if label in table("labels")):

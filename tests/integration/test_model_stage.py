@@ -71,6 +71,18 @@ def test_a_batch_is_one_call_whose_facts_refusals_and_tokens_are_stored(model, m
     assert rows(memory, used) == [("extraction", 3, len(prompt) // 4)]
 
 
+def test_a_sloppy_correction_replaces_the_fact_and_keeps_its_subject(model, memory):
+    tuesday, thursday = (f"User has a cello lesson every {day}" for day in ("Tuesday", "Thursday"))
+    model.reply = on("cello", {"quote": "got a cello lesson evry tuesday", "slot": "other", "text": tuesday})
+    say(memory, "got a cello lesson evry tuesday")
+    assert memory.wait(30)
+    change = {"op": "replace", "quote": "wait no its thursdays", "slot": "other", "text": thursday}
+    model.reply = lambda messages: {"facts": [change | {"fact": handle_of("cello", messages)}]}
+    say(memory, "wait no its thursdays")
+    assert memory.wait(30)
+    assert (texts(memory), texts(memory, state="superseded")) == ([thursday], [tuesday])
+
+
 def test_a_chat_is_read_early_only_when_it_is_left_ended_long_or_asks_to_forget(model, memory, eventually):
     def read():
         return sorted(user for user in users for call in model.calls if f"hive {user}" in str(call))

@@ -34,6 +34,8 @@ def test_a_corrected_value_stays_in_its_slot():
     [
         ("User eats meat", "wait no i dont eat fish", "User eats fish"),
         ("User drinks coffee", "no tea for me", "User drinks tea"),
+        ("User drinks coffee", "actually no tea for me", "User drinks tea"),
+        ("用户吃辣", "不吃辣和香菜", "用户吃香菜"),
         ("用户住在北京", "不是南京", "用户住在南京"),
     ],
 )

@@ -21,6 +21,7 @@ _NAME = re.compile(r"(?<![A-Za-z])(?<!^)(?<![.!?] )[A-Z][A-Za-z]+")
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
 _I = ("i", "我")
 _HOWEVER = re.compile("不过(?![敏期])")
+_INSTEAD = re.compile(r",|\bbut\b|(?<=.)是")
 _PASSIVE = re.compile(r"\b(?:by|from|with)\b|[被和跟]")
 _FEW_TERMS = {"en": 3, "zh": 5}
 _SOON_DAYS = 90
@@ -28,7 +29,7 @@ _SAID_AT_LEAST = 0.5
 """The share of a statement's words that must have been said. With fewer, it is an inference and no rewording."""
 _THEIRS_AT_LEAST = 0.3
 """And by the speaker: "sounds good" does not make the assistant's suggestion a habit."""
-_NEGATES_WITHIN, _DENIES_WITHIN = 3, 40
+_NEGATES_WITHIN, _DENIES_WITHIN = 3, 200
 _CANCELS_WITHIN = 12
 """Characters from a negator to the aversion that it cancels."""
 
@@ -128,8 +129,8 @@ def _without_protest(said: str, new: str, old: str) -> str:
         return said
 
     def unless_of_the_old(negator: re.Match[str]) -> str:
-        denied = takewhile(was.__contains__, terms_in_order(negator.string[negator.end() :][:_DENIES_WITHIN]))
-        return " " if set(denied) - now else negator[0]
+        denied = content_of(_INSTEAD.split(negator.string[negator.end() :][:_DENIES_WITHIN], maxsplit=1)[0])
+        return " " if denied & (was - now) and denied.isdisjoint(news) else negator[0]
 
     said = words("protest").regex_for(said).sub(" ", said)
     return words("negator").regex_for(said).sub(unless_of_the_old, said)
